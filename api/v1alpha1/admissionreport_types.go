@@ -1,0 +1,46 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// AdmissionReportName is the name of the one report in a namespace.
+const AdmissionReportName = "admission"
+
+// AdmissionReport tells the owners of a namespace why their jobs wait. The operator writes it while something
+// waits there and removes it when nothing does. It names no other namespace, job or queue.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:shortName=admreport
+// +kubebuilder:validation:XValidation:rule="self.metadata.name == 'admission'",message="the report of a namespace is named admission"
+// +kubebuilder:printcolumn:name="Pending",type=integer,JSONPath=`.status.workloads.pending`
+// +kubebuilder:printcolumn:name="Blocked",type=integer,JSONPath=`.status.workloads.blocked`
+// +kubebuilder:printcolumn:name="Top Reason",type=string,JSONPath=`.status.diagnoses[0].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.diagnoses[0].message`
+type AdmissionReport struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	// status is the whole report. It is no subresource, so that one write makes a report.
+	// +optional
+	Status AdmissionReportStatus `json:"status,omitzero"`
+}
+
+// AdmissionReportList is a list of reports.
+// +kubebuilder:object:root=true
+type AdmissionReportList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+	Items           []AdmissionReport `json:"items"`
+}
+
+// AdmissionReportStatus says why the jobs of one namespace wait.
+type AdmissionReportStatus struct {
+	// conditions are WorkloadsAdmitted, WorkloadsBlocked and PodsRunning.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=32
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	WorkloadSummary `json:",inline"`
+}

@@ -1,0 +1,158 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// WorkloadSummary is what a stack and an AdmissionReport say about Workloads.
+type WorkloadSummary struct {
+	// workloads counts the unfinished jobs. It is unset until they have been read.
+	// +optional
+	Workloads *WorkloadCounts `json:"workloads,omitempty"`
+
+	// diagnoses are groups of like jobs that wait for one cause: Blocked, then Held, then Waiting, and within
+	// each the largest first.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=50
+	Diagnoses []Diagnosis `json:"diagnoses,omitempty"`
+
+	// omittedDiagnoses counts the groups that did not fit.
+	// +optional
+	OmittedDiagnoses int32 `json:"omittedDiagnoses,omitempty"`
+}
+
+// WorkloadCounts counts unfinished jobs.
+type WorkloadCounts struct {
+	// pending jobs wait for admission, whatever their outlook. Those that have no Workload yet are included.
+	// +required
+	Pending int32 `json:"pending"`
+
+	// blocked jobs will not start until a person acts.
+	// +required
+	Blocked int32 `json:"blocked"`
+
+	// admitted jobs hold quota and have passed their checks.
+	// +required
+	Admitted int32 `json:"admitted"`
+}
+
+// Diagnosis is a group of like jobs that wait for one cause.
+type Diagnosis struct {
+	// reason names the cause. More may be added.
+	// +required
+	// +kubebuilder:validation:MaxLength=128
+	Reason string `json:"reason"`
+
+	// outlook is Waiting (clears by itself), Blocked (needs a change) or Held (paused on purpose).
+	// +required
+	Outlook Outlook `json:"outlook"`
+
+	// stage is how far the jobs have come: Submission, Queue, Quota, Checks or Pods.
+	// +optional
+	Stage Stage `json:"stage,omitempty"`
+
+	// clusterQueue is the queue that the jobs wait in, if they reach one.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	ClusterQueue string `json:"clusterQueue,omitempty"`
+
+	// message gives the cause with its objects and numbers. The wording may change.
+	// +required
+	// +kubebuilder:validation:MaxLength=2048
+	Message string `json:"message"`
+
+	// fix is the least change that would start the jobs.
+	// +optional
+	Fix *Fix `json:"fix,omitempty"`
+
+	// count is the number of jobs in the group.
+	// +required
+	Count int32 `json:"count"`
+
+	// waitingSince is when the job that has waited longest began to wait.
+	// +optional
+	WaitingSince metav1.Time `json:"waitingSince,omitzero"`
+
+	// examples are the jobs that have waited longest, as their owners know them.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=3
+	Examples []ObjectReference `json:"examples,omitempty"`
+}
+
+// Outlook says whether a wait ends by itself.
+// +kubebuilder:validation:MaxLength=32
+type Outlook string
+
+const (
+	// OutlookBlocked needs a change.
+	OutlookBlocked Outlook = "Blocked"
+	// OutlookHeld is paused on purpose.
+	OutlookHeld Outlook = "Held"
+	// OutlookWaiting clears when other work ends or capacity arrives.
+	OutlookWaiting Outlook = "Waiting"
+	// OutlookRunning is the answer for a job that runs.
+	OutlookRunning Outlook = "Running"
+	// OutlookFinished is the answer for a job that has ended.
+	OutlookFinished Outlook = "Finished"
+)
+
+// Stage says how far a job has come.
+// +kubebuilder:validation:MaxLength=32
+type Stage string
+
+const (
+	// StageSubmission is before Kueue has made a Workload.
+	StageSubmission Stage = "Submission"
+	// StageQueue is before the Workload competes for quota.
+	StageQueue Stage = "Queue"
+	// StageQuota is while it competes for quota.
+	StageQuota Stage = "Quota"
+	// StageChecks is while it holds quota and awaits admission checks.
+	StageChecks Stage = "Checks"
+	// StagePods is after admission.
+	StagePods Stage = "Pods"
+)
+
+// Fix is a change that would start a job. Nothing applies one by itself.
+type Fix struct {
+	// actor is who can make the change: the job's Owner or the cluster's Admin.
+	// +required
+	Actor Actor `json:"actor"`
+
+	// summary says what to change.
+	// +required
+	// +kubebuilder:validation:MaxLength=2048
+	Summary string `json:"summary"`
+
+	// patch makes the change, where one patch can.
+	// +optional
+	Patch *Patch `json:"patch,omitempty"`
+}
+
+// Actor is who can apply a fix.
+// +kubebuilder:validation:MaxLength=32
+type Actor string
+
+const (
+	// ActorOwner has rights in the job's namespace.
+	ActorOwner Actor = "Owner"
+	// ActorAdmin keeps the cluster and its queues.
+	ActorAdmin Actor = "Admin"
+)
+
+// Patch holds the arguments of one kubectl patch.
+type Patch struct {
+	// target is the object to patch.
+	// +required
+	Target ObjectReference `json:"target"`
+
+	// type is the value of --type: json or merge.
+	// +required
+	// +kubebuilder:validation:MaxLength=32
+	Type string `json:"type"`
+
+	// body is the value of --patch.
+	// +required
+	// +kubebuilder:validation:MaxLength=4096
+	Body string `json:"body"`
+}

@@ -1,0 +1,298 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  name: admissionreports.kueuestack.io
+spec:
+  group: kueuestack.io
+  names:
+    kind: AdmissionReport
+    listKind: AdmissionReportList
+    plural: admissionreports
+    shortNames:
+    - admreport
+    singular: admissionreport
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.workloads.pending
+      name: Pending
+      type: integer
+    - jsonPath: .status.workloads.blocked
+      name: Blocked
+      type: integer
+    - jsonPath: .status.diagnoses[0].reason
+      name: Top Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.diagnoses[0].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          AdmissionReport tells the owners of a namespace why their jobs wait. The operator writes it while something
+          waits there and removes it when nothing does. It names no other namespace, job or queue.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          status:
+            description: status is the whole report. It is no subresource, so that
+              one write makes a report.
+            properties:
+              conditions:
+                description: conditions are WorkloadsAdmitted, WorkloadsBlocked and
+                  PodsRunning.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              diagnoses:
+                description: |-
+                  diagnoses are groups of like jobs that wait for one cause: Blocked, then Held, then Waiting, and within
+                  each the largest first.
+                items:
+                  description: Diagnosis is a group of like jobs that wait for one
+                    cause.
+                  properties:
+                    clusterQueue:
+                      description: clusterQueue is the queue that the jobs wait in,
+                        if they reach one.
+                      maxLength: 253
+                      type: string
+                    count:
+                      description: count is the number of jobs in the group.
+                      format: int32
+                      type: integer
+                    examples:
+                      description: examples are the jobs that have waited longest,
+                        as their owners know them.
+                      items:
+                        description: ObjectReference names an object.
+                        properties:
+                          apiVersion:
+                            description: apiVersion is the object's API group and
+                              version.
+                            maxLength: 317
+                            type: string
+                          kind:
+                            description: kind is the object's kind.
+                            maxLength: 63
+                            type: string
+                          name:
+                            description: name is the object's name.
+                            maxLength: 253
+                            type: string
+                          namespace:
+                            description: namespace is unset for a cluster-scoped object.
+                            maxLength: 63
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        type: object
+                      maxItems: 3
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    fix:
+                      description: fix is the least change that would start the jobs.
+                      properties:
+                        actor:
+                          description: 'actor is who can make the change: the job''s
+                            Owner or the cluster''s Admin.'
+                          maxLength: 32
+                          type: string
+                        patch:
+                          description: patch makes the change, where one patch can.
+                          properties:
+                            body:
+                              description: body is the value of --patch.
+                              maxLength: 4096
+                              type: string
+                            target:
+                              description: target is the object to patch.
+                              properties:
+                                apiVersion:
+                                  description: apiVersion is the object's API group
+                                    and version.
+                                  maxLength: 317
+                                  type: string
+                                kind:
+                                  description: kind is the object's kind.
+                                  maxLength: 63
+                                  type: string
+                                name:
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  type: string
+                                namespace:
+                                  description: namespace is unset for a cluster-scoped
+                                    object.
+                                  maxLength: 63
+                                  type: string
+                              required:
+                              - kind
+                              - name
+                              type: object
+                            type:
+                              description: 'type is the value of --type: json or merge.'
+                              maxLength: 32
+                              type: string
+                          required:
+                          - body
+                          - target
+                          - type
+                          type: object
+                        summary:
+                          description: summary says what to change.
+                          maxLength: 2048
+                          type: string
+                      required:
+                      - actor
+                      - summary
+                      type: object
+                    message:
+                      description: message gives the cause with its objects and numbers.
+                        The wording may change.
+                      maxLength: 2048
+                      type: string
+                    outlook:
+                      description: outlook is Waiting (clears by itself), Blocked
+                        (needs a change) or Held (paused on purpose).
+                      maxLength: 32
+                      type: string
+                    reason:
+                      description: reason names the cause. More may be added.
+                      maxLength: 128
+                      type: string
+                    stage:
+                      description: 'stage is how far the jobs have come: Submission,
+                        Queue, Quota, Checks or Pods.'
+                      maxLength: 32
+                      type: string
+                    waitingSince:
+                      description: waitingSince is when the job that has waited longest
+                        began to wait.
+                      format: date-time
+                      type: string
+                  required:
+                  - count
+                  - message
+                  - outlook
+                  - reason
+                  type: object
+                maxItems: 50
+                type: array
+                x-kubernetes-list-type: atomic
+              omittedDiagnoses:
+                description: omittedDiagnoses counts the groups that did not fit.
+                format: int32
+                type: integer
+              workloads:
+                description: workloads counts the unfinished jobs. It is unset until
+                  they have been read.
+                properties:
+                  admitted:
+                    description: admitted jobs hold quota and have passed their checks.
+                    format: int32
+                    type: integer
+                  blocked:
+                    description: blocked jobs will not start until a person acts.
+                    format: int32
+                    type: integer
+                  pending:
+                    description: pending jobs wait for admission, whatever their outlook.
+                      Those that have no Workload yet are included.
+                    format: int32
+                    type: integer
+                required:
+                - admitted
+                - blocked
+                - pending
+                type: object
+            type: object
+        required:
+        - metadata
+        type: object
+        x-kubernetes-validations:
+        - message: the report of a namespace is named admission
+          rule: self.metadata.name == 'admission'
+    served: true
+    storage: true
+    subresources: {}
