@@ -1,0 +1,143 @@
+// Package manifest reads Kubernetes objects from files, folders and standard input.
+//
+// Values mean what they mean to kubectl, which speaks YAML 1.1. Unlike kubectl, the package remembers the line of
+// every field, and refuses a key that is given twice rather than keep the last.
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// MaxBytes is the largest file that is read. It also bounds what a file's aliases may add to it.
+const MaxBytes = 16 << 20
+
+// stdinName stands for standard input in positions.
+const stdinName = "<stdin>"
+
+// Input names what to read, as kubectl's -f and -R do.
+type Input struct {
+	// Paths are files, folders, or "-" for standard input.
+	Paths []string
+	// Recursive includes the folders within folders.
+	Recursive bool
+}
+
+// AddFlags binds the input to -f and -R.
+func (in *Input) AddFlags(flags *pflag.FlagSet, usage string) {
+	flags.StringSliceVarP(&in.Paths, "filename", "f", nil, usage)
+	flags.BoolVarP(&in.Recursive, "recursive", "R", false, "Read the folders within the folders given with -f too")
+}
+
+// Read returns the objects of every file, in order, with Lists flattened. A file that is named twice is read once.
+// If all files could be opened but some are malformed, the error is an Errors, and the rest's objects are returned too.
+func (in *Input) Read(stdin io.Reader) ([]*Object, error) {
+	files, err := in.files()
+	if err != nil {
+		return nil, err
+	}
+	var objects []*Object
+	var faults Errors
+	for _, file := range files {
+		name, data, err := load(file, stdin)
+		if err != nil {
+			return nil, err
+		}
+		parsed, fileFaults := parse(name, data)
+		objects = append(objects, parsed...)
+		faults = append(faults, fileFaults...)
+	}
+	return objects, faults.orNil()
+}
+
+func (in *Input) files() ([]string, error) {
+	if len(in.Paths) == 0 {
+		return nil, errors.New("no input: name a file or a folder with -f, or use -f - for standard input")
+	}
+	var files []string
+	seen := map[string]bool{}
+	for _, path := range in.Paths {
+		found, err := in.expand(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range found {
+			if clean := filepath.Clean(file); !seen[clean] {
+				seen[clean] = true
+				files = append(files, file)
+			}
+		}
+	}
+	return files, nil
+}
+
+// expand returns the path itself, or the manifests in it if it is a folder.
+func (in *Input) expand(path string) ([]string, error) {
+	if path == "-" {
+		return []string{path}, nil
+	}
+	if strings.HasPrefix(path, "http://") || strings.HasPrefix(path, "https://") {
+		return nil, fmt.Errorf("%s is a URL: download it first, or pipe it to -f -", path)
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		return []string{path}, nil
+	}
+	var files []string
+	err = fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || name == ".":
+			return err
+		case entry.IsDir() && (!in.Recursive || strings.HasPrefix(entry.Name(), ".")):
+			return fs.SkipDir
+		case !entry.IsDir() && isManifest(entry.Name()):
+			files = append(files, filepath.Join(path, name))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("reading folder %s: %w", path, err)
+	}
+	if len(files) == 0 {
+		return nil, fmt.Errorf("folder %s has no .yaml, .yml or .json file (-R looks in the folders within it)", path)
+	}
+	return files, nil
+}
+
+// isManifest leaves out hidden files, which editors and macOS leave behind, and kustomize's own file.
+func isManifest(name string) bool {
+	name = strings.ToLower(name)
+	if strings.HasPrefix(name, ".") || strings.HasPrefix(name, "kustomization.") {
+		return false
+	}
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name))
+}
+
+// load reads one byte past the limit at most, so that an endless input is refused as quickly as a large one.
+func load(path string, stdin io.Reader) (name string, data []byte, err error) {
+	name, source := stdinName, stdin
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return "", nil, err
+		}
+		defer func() { _ = file.Close() }()
+		name, source = path, file
+	}
+	data, err = io.ReadAll(io.LimitReader(source, MaxBytes+1))
+	if err != nil {
+		return "", nil, fmt.Errorf("reading %s: %w", name, err)
+	}
+	return name, data, nil
+}
