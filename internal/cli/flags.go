@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// format is a value of --output.
+type format string
+
+const (
+	formatText     format = "text"
+	formatJSON     format = "json"
+	formatYAML     format = "yaml"
+	formatMarkdown format = "markdown"
+)
+
+// outputFlag is --output, limited to the formats of one command.
+type outputFlag struct {
+	format  format
+	allowed []string
+}
+
+// addOutputFlag adds -o to cmd. The first format is the default.
+func addOutputFlag(cmd *cobra.Command, formats ...format) *outputFlag {
+	flag := &outputFlag{format: formats[0]}
+	for _, f := range formats {
+		flag.allowed = append(flag.allowed, string(f))
+	}
+	cmd.Flags().VarP(flag, "output", "o", "Output format: "+strings.Join(flag.allowed, ", "))
+	must(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(flag.allowed, cobra.ShellCompDirectiveNoFileComp)))
+	return flag
+}
+
+func (f *outputFlag) String() string { return string(f.format) }
+func (f *outputFlag) Type() string   { return "format" }
+
+func (f *outputFlag) Set(value string) error {
+	if !slices.Contains(f.allowed, value) {
+		return fmt.Errorf("use one of %s", strings.Join(f.allowed, ", "))
+	}
+	f.format = format(value)
+	return nil
+}
+
+// addFilenameFlag adds the repeatable -f to cmd. The usage says what the files hold.
+func addFilenameFlag(cmd *cobra.Command, usage string) *[]string {
+	paths := cmd.Flags().StringArrayP("filename", "f", nil, usage+": a `file`, a folder, or - for standard input; may be repeated")
+	must(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
+	return paths
+}
+
+// addSnapshotFlag adds --snapshot to cmd.
+func addSnapshotFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("snapshot", "", "Read this snapshot `file` in place of the cluster")
+}
+
+// addKubectlFlags adds kubectl's connection flags to every command. As in
+// kubectl, help shows the everyday ones and leaves the rest to "options".
+func addKubectlFlags(root *cobra.Command, a *app) {
+	flags := root.PersistentFlags()
+	a.kube.AddFlags(flags)
+	flags.VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden = !slices.Contains([]string{"namespace", "context", "kubeconfig"}, flag.Name)
+	})
+	must(root.RegisterFlagCompletionFunc("context", a.completeContexts))
+}
+
+func newOptionsCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:               "options",
+		Short:             "List the kubectl flags that every command takes",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			flags := cmd.Root().PersistentFlags()
+			flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = false })
+			_, err := fmt.Fprint(a.Out, flags.FlagUsages())
+			return err
+		},
+	}
+}
+
+// must is for cobra's set-up calls, which fail only on a misspelt flag name.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

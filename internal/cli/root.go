@@ -1,0 +1,100 @@
+// Package cli is the command line of the kubectl plugin. It parses flags and
+// words results; reading, diagnosis and planning live in their own packages.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/klog/v2"
+)
+
+// Exit statuses.
+const (
+	exitAnswered = 0
+	exitFindings = 1
+	exitError    = 2
+)
+
+// errFindings ends a command that has printed findings which fail its gate.
+var errFindings = errors.New("findings fail the gate")
+
+// app is what all commands share.
+type app struct {
+	genericiooptions.IOStreams
+	kube *genericclioptions.ConfigFlags
+}
+
+// Run runs the plugin with the given arguments and returns its exit status.
+func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
+	// client-go logs the errors that it also returns, and those are worded here.
+	klog.SetLogger(logr.Discard())
+
+	a := &app{IOStreams: streams, kube: genericclioptions.NewConfigFlags(true)}
+	root := newRootCommand(a)
+	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
+
+	err := root.ExecuteContext(ctx)
+	switch {
+	case err == nil:
+		return exitAnswered
+	case errors.Is(err, errFindings):
+		return exitFindings
+	default:
+		printError(a.stderr(), err)
+		return exitError
+	}
+}
+
+func newRootCommand(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "kubectl-kueuestack",
+		Short: "Say why Kueue jobs wait, and check a KueueStack before it is applied",
+		Long: `Say why Kueue jobs wait, and check a KueueStack before it is applied.
+
+No command writes to the cluster. The exit status is 0 for an answer, 1 for
+findings that fail a gate, and 2 for an error.`,
+		Example: `  # Why is my job not running, and what would start it?
+  kubectl kueuestack why job/train
+
+  # Everything that waits, grouped by cause
+  kubectl kueuestack why -A
+
+  # What would this change do to waiting and running jobs?
+  kubectl kueuestack plan -f stack.yaml`,
+		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl kueuestack"},
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.SetIn(a.In)
+	root.SetOut(a.Out)
+	root.SetErr(a.ErrOut)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
+	})
+	addKubectlFlags(root, a)
+
+	root.AddCommand(
+		newCompletionCommand(a),
+		newOptionsCommand(a),
+	)
+	return root
+}
+
+func printError(p *printer, err error) {
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
+	first, rest, _ := strings.Cut(strings.TrimSpace(err.Error()), "\n")
+	p.linef("%s %s", red("error:"), first)
+	for line := range strings.Lines(rest) {
+		p.linef("%s", strings.TrimSuffix(line, "\n"))
+	}
+}
