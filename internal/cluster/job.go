@@ -1,0 +1,136 @@
+package cluster
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+)
+
+// Job is a batch Job, a Pod or another kind of job, as far as it tells why there is no Workload.
+type Job struct {
+	Owner
+	Namespace string
+	Created   time.Time
+	// Parent is the controller that made the job, if any.
+	Parent                *Owner
+	LocalQueue            string
+	WorkloadPriorityClass string
+	PriorityClass         string
+	// Workload names the Workload where Kueue or the author has written that on the job.
+	Workload string
+	// Suspended is spec.suspend, or for a Pod Kueue's scheduling gate.
+	Suspended bool
+	Finished  bool
+	// LacksPods says that a batch Job has fewer pods than it wants.
+	LacksPods bool
+}
+
+// NewJob returns what the metadata of any kind of job tells.
+func NewJob(apiVersion, kind string, object metav1.Object) *Job {
+	labels, annotations := object.GetLabels(), object.GetAnnotations()
+	return &Job{
+		Owner:                 Owner{APIVersion: apiVersion, Kind: kind, Name: object.GetName(), UID: object.GetUID()},
+		Namespace:             intern(object.GetNamespace()),
+		Created:               object.GetCreationTimestamp().Time,
+		Parent:                parentOf(object),
+		LocalQueue:            intern(labels[QueueLabel]),
+		WorkloadPriorityClass: intern(labels[PriorityClassLabel]),
+		Workload:              cmp.Or(annotations[WorkloadAnnotation], labels[PrebuiltWorkloadLabel], annotations[PrebuiltWorkloadLabel]),
+		Finished:              object.GetDeletionTimestamp() != nil,
+	}
+}
+
+// JobOf trims a batch Job.
+func JobOf(from *batchv1.Job) *Job {
+	job := NewJob("batch/v1", string(KindJob), from)
+	job.PriorityClass = intern(from.Spec.Template.Spec.PriorityClassName)
+	job.Suspended = ptr.Deref(from.Spec.Suspend, false)
+	job.Finished = job.Finished || slices.ContainsFunc(from.Status.Conditions, func(c batchv1.JobCondition) bool {
+		return c.Status == corev1.ConditionTrue && c.Type != batchv1.JobSuspended
+	})
+	wanted := ptr.Deref(from.Spec.Parallelism, 1)
+	if from.Spec.Completions != nil {
+		wanted = min(wanted, *from.Spec.Completions-from.Status.Succeeded)
+	} else if from.Status.Succeeded > 0 {
+		wanted = 0
+	}
+	job.LacksPods = from.Status.Active < wanted
+	return job
+}
+
+// Pod is a Pod that has yet to run.
+type Pod struct {
+	Job
+	Group     string
+	GroupSize int32
+	// Unschedulable is the scheduler's text, if it has found no node.
+	Unschedulable string
+	// Stuck says what else holds the Pod: the kubelet's text, or scheduling gates.
+	Stuck        string
+	NodeSelector map[string]string
+}
+
+func podOf(from *corev1.Pod) *Pod {
+	pod := &Pod{Job: *NewJob("v1", string(KindPod), from), Group: cmp.Or(from.Labels[PodGroupLabel], from.Annotations[PodGroupLabel])}
+	pod.Workload = cmp.Or(pod.Workload, pod.Group)
+	if size, err := strconv.ParseInt(from.Annotations[PodGroupSizeAnnotation], 10, 32); err == nil && from.Annotations[PodGroupFastAnnotation] != "true" {
+		pod.GroupSize = int32(size)
+	}
+	for _, gate := range from.Spec.SchedulingGates {
+		pod.Suspended = pod.Suspended || gate.Name == AdmissionSchedulingGate
+		pod.Stuck = intern("scheduling gate " + gate.Name)
+	}
+	for _, condition := range from.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse && condition.Reason == corev1.PodReasonUnschedulable {
+			// What follows "preemption:" is about the scheduler's own attempt, and repeats the rest.
+			text, _, _ := strings.Cut(condition.Message, " preemption:")
+			pod.Unschedulable = intern(cmp.Or(text, condition.Reason))
+			pod.NodeSelector = from.Spec.NodeSelector
+		}
+	}
+	for _, status := range slices.Concat(from.Status.InitContainerStatuses, from.Status.ContainerStatuses) {
+		if waiting := status.State.Waiting; waiting != nil && pod.Stuck == "" && waiting.Reason != "PodInitializing" {
+			pod.Stuck = intern(strings.TrimSuffix(waiting.Reason+": "+waiting.Message, ": "))
+		}
+	}
+	return pod
+}
+
+// RefusalReason is the reason of the Event that a controller records when it cannot create a pod.
+const RefusalReason = "FailedCreate"
+
+// Refusal is a controller's report that it could not create a pod.
+type Refusal struct {
+	// Job is the UID of the object that wanted the pod.
+	Job     types.UID
+	JobName string
+	Message string
+	At      time.Time
+}
+
+// refusalPreamble holds a generated pod name, which differs on each try.
+var refusalPreamble = regexp.MustCompile(`^.*?(pods?|Pod) "[^"]*" is (forbidden|invalid): `)
+
+func refusalOf(event *corev1.Event) *Refusal {
+	at := event.LastTimestamp.Time
+	if event.Series != nil {
+		at = event.Series.LastObservedTime.Time
+	} else if at.IsZero() {
+		at = event.EventTime.Time
+	}
+	return &Refusal{
+		Job:     event.InvolvedObject.UID,
+		JobName: event.InvolvedObject.Name,
+		Message: intern(refusalPreamble.ReplaceAllString(event.Message, "")),
+		At:      at,
+	}
+}

@@ -1,0 +1,22 @@
+package cluster
+
+// Labels, annotations and gates of Kueue. They are spelled out because Kueue declares some of them in
+// packages that import every job framework.
+const (
+	QueueLabel                = "kueue.x-k8s.io/queue-name"
+	PriorityClassLabel        = "kueue.x-k8s.io/priority-class"
+	JobUIDLabel               = "kueue.x-k8s.io/job-uid"
+	PodGroupLabel             = "kueue.x-k8s.io/pod-group-name"
+	PrebuiltWorkloadLabel     = "kueue.x-k8s.io/prebuilt-workload-name"
+	ConcurrentParentLabel     = "kueue.x-k8s.io/concurrent-admission-parent"
+	PodGroupSizeAnnotation    = "kueue.x-k8s.io/pod-group-total-count"
+	PodGroupFastAnnotation    = "kueue.x-k8s.io/pod-group-fast-admission"
+	GroupWorkloadAnnotation   = "kueue.x-k8s.io/is-group-workload"
+	WorkloadAnnotation        = "kueue.x-k8s.io/workload"
+	AdmissionGateAnnotation   = "kueue.x-k8s.io/admission-gated-by"
+	PriorityBoostAnnotation   = "kueue.x-k8s.io/priority-boost"
+	OwnerKindAnnotation       = "kueue.x-k8s.io/job-owner-gvk"
+	OwnerNameAnnotation       = "kueue.x-k8s.io/job-owner-name"
+	AdmissionSchedulingGate   = "kueue.x-k8s.io/admission"
+	MultiKueueCheckController = "kueue.x-k8s.io/multikueue"
+)

@@ -1,0 +1,57 @@
+package cluster
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Namespace is a namespace's labels.
+type Namespace struct {
+	Name        string
+	Labels      map[string]string
+	Terminating bool
+}
+
+func namespaceOf(from *corev1.Namespace) *Namespace {
+	labels := copied(from.Labels)
+	labels[corev1.LabelMetadataName] = from.Name
+	return &Namespace{Name: from.Name, Labels: labels, Terminating: from.DeletionTimestamp != nil}
+}
+
+// Node is what a node offers.
+type Node struct {
+	Name        string
+	Labels      map[string]string
+	Taints      []corev1.Taint
+	Allocatable corev1.ResourceList
+	// Usable says that the node is Ready, not cordoned and not being deleted.
+	Usable bool
+}
+
+func nodeOf(from *corev1.Node) *Node {
+	ready := slices.ContainsFunc(from.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+	labels := make(map[string]string, len(from.Labels))
+	for key, value := range from.Labels {
+		labels[intern(key)] = intern(value)
+	}
+	return &Node{
+		Name:        from.Name,
+		Labels:      labels,
+		Taints:      from.Spec.Taints,
+		Allocatable: from.Status.Allocatable,
+		Usable:      ready && !from.Spec.Unschedulable && from.DeletionTimestamp == nil,
+	}
+}
+
+// Has says whether the node carries all these labels.
+func (n *Node) Has(labels map[string]string) bool {
+	for key, wanted := range labels {
+		if value, found := n.Labels[key]; !found || value != wanted {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,102 @@
+package cluster
+
+import (
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+)
+
+// Settings is the part of Kueue's Configuration that bears on admission. It is our own type, so that the
+// file of any Kueue release can be read, and it holds nothing secret.
+type Settings struct {
+	ManageJobsWithoutQueueName   bool                  `json:"manageJobsWithoutQueueName,omitempty"`
+	ManagedJobsNamespaceSelector *metav1.LabelSelector `json:"managedJobsNamespaceSelector,omitempty"`
+	Integrations                 Integrations          `json:"integrations,omitzero"`
+	WaitForPodsReady             WaitForPodsReady      `json:"waitForPodsReady,omitzero"`
+	Resources                    ResourceSettings      `json:"resources,omitzero"`
+	FairSharing                  *struct{}             `json:"fairSharing,omitempty"`
+	FeatureGates                 map[string]bool       `json:"featureGates,omitempty"`
+}
+
+// Integrations lists the kinds of job that Kueue manages.
+type Integrations struct {
+	Frameworks         []string `json:"frameworks,omitempty"`
+	ExternalFrameworks []string `json:"externalFrameworks,omitempty"`
+}
+
+// WaitForPodsReady says what Kueue does about admitted jobs whose pods do not start.
+type WaitForPodsReady struct {
+	BlockAdmission    bool              `json:"blockAdmission,omitempty"`
+	RequeuingStrategy RequeuingStrategy `json:"requeuingStrategy,omitzero"`
+}
+
+// RequeuingStrategy says where in the queue such a job goes.
+type RequeuingStrategy struct {
+	Timestamp string `json:"timestamp,omitempty"`
+}
+
+// ResourceSettings change what Workloads are charged.
+type ResourceSettings struct {
+	QuotaCheckStrategy      string               `json:"quotaCheckStrategy,omitempty"`
+	ExcludeResourcePrefixes []string             `json:"excludeResourcePrefixes,omitempty"`
+	Transformations         []Transformation     `json:"transformations,omitempty"`
+	DeviceClassMappings     []DeviceClassMapping `json:"deviceClassMappings,omitempty"`
+}
+
+// Transformation charges one resource as others.
+type Transformation struct {
+	Input      corev1.ResourceName `json:"input"`
+	Strategy   string              `json:"strategy,omitempty"`
+	MultiplyBy corev1.ResourceName `json:"multiplyBy,omitempty"`
+	Outputs    corev1.ResourceList `json:"outputs,omitempty"`
+}
+
+// DeviceClassMapping names a resource that stands for DRA devices.
+type DeviceClassMapping struct {
+	Name corev1.ResourceName `json:"name"`
+}
+
+// ParseSettings reads Kueue's configuration file and fills in the defaults of a Kueue in that namespace.
+func ParseSettings(file, kueueNamespace string) (*Settings, error) {
+	settings := &Settings{}
+	if err := yaml.Unmarshal([]byte(file), settings); err != nil {
+		return nil, err
+	}
+	if len(settings.Integrations.Frameworks) == 0 {
+		settings.Integrations.Frameworks = []string{"batch/job"}
+	}
+	if settings.ManagedJobsNamespaceSelector == nil {
+		settings.ManagedJobsNamespaceSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{
+			Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: []string{metav1.NamespaceSystem, kueueNamespace},
+		}}}
+	}
+	settings.FeatureGates = copied(settings.FeatureGates)
+	return settings, nil
+}
+
+// Gate says whether a feature is on, given whether Kueue has it on by default.
+func (s *Settings) Gate(name string, byDefault bool) bool {
+	if enabled, set := s.FeatureGates[name]; set {
+		return enabled
+	}
+	return byDefault
+}
+
+func (c *Catalog) readSettings() *Settings {
+	controller := c.Controller()
+	if controller == nil {
+		return nil
+	}
+	file, found := c.configFiles[Name{Namespace: controller.Namespace, Name: controller.ConfigMap}][controller.ConfigKey]
+	if !found {
+		return nil
+	}
+	settings, err := ParseSettings(file, controller.Namespace)
+	if err != nil {
+		return nil // Kueue cannot have started with this file, so what it runs with is not known.
+	}
+	maps.Copy(settings.FeatureGates, controller.FeatureGates)
+	return settings
+}

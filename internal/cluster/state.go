@@ -1,0 +1,150 @@
+// Package cluster is the in-memory picture of a cluster that rendering, diagnosis and planning decide on.
+//
+// A State is filled with typed objects from watches, lists or a snapshot, and trims each as it enters.
+// It has no client and no lock. What it holds is replaced, never changed, so a record may be kept and read
+// after the State has moved on. Callers read the maps and write only through the methods.
+package cluster
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/types"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+)
+
+// Name is the key of a namespaced object.
+type Name = types.NamespacedName
+
+// State is a cluster at one moment.
+type State struct {
+	Catalog
+	// Work holds what comes and goes, by namespace. A namespace with none has no entry.
+	Work map[string]*Work
+
+	revision uint64
+}
+
+// Catalog is the part of a State that changes seldom. Objects lack managedFields and the last-applied annotation.
+type Catalog struct {
+	Stacks                  map[string]*v1alpha1.KueueStack
+	ClusterQueues           map[string]*kueue.ClusterQueue
+	LocalQueues             map[Name]*kueue.LocalQueue
+	Flavors                 map[string]*kueue.ResourceFlavor
+	Cohorts                 map[string]*kueue.Cohort
+	Topologies              map[string]*kueue.Topology
+	WorkloadPriorityClasses map[string]*kueue.WorkloadPriorityClass
+	AdmissionChecks         map[string]*kueue.AdmissionCheck
+	Namespaces              map[string]*Namespace
+	Nodes                   map[string]*Node
+	LimitRanges             map[Name]*corev1.LimitRange
+	RuntimeClasses          map[string]*nodev1.RuntimeClass
+	PriorityClasses         map[string]*schedulingv1.PriorityClass
+	Controllers             map[Name]*Controller
+	// Settings is the configuration of the Controller, and nil when that is not known.
+	Settings *Settings
+	// Unread holds the kinds that could not be read. Absence from a map means nothing for a Forbidden kind.
+	Unread map[Kind]Access
+	// Partial says that only some Workloads were read, so that usage must come from each ClusterQueue's status.
+	Partial bool
+
+	// Revision grows with each change to the catalog that can change a diagnosis.
+	Revision uint64
+	// RequestsRevision grows with those that can change what a Workload asks for.
+	RequestsRevision uint64
+
+	configFiles map[Name]map[string]string
+}
+
+// Work is the jobs of one namespace, by name.
+type Work struct {
+	Workloads map[string]*Workload
+	Jobs      map[string]*Job
+	Pods      map[string]*Pod
+	Refusals  map[string]*Refusal
+	// Revision grows with each change.
+	Revision uint64
+}
+
+// NewState returns an empty State.
+func NewState() *State {
+	return &State{Catalog: (&Catalog{}).Clone(), Work: map[string]*Work{}}
+}
+
+// Clone returns a State that shares its records with s but can change apart from it.
+func (s *State) Clone() *State {
+	clone := &State{Catalog: s.Catalog.Clone(), Work: make(map[string]*Work, len(s.Work)), revision: s.revision}
+	for namespace, work := range s.Work {
+		clone.Work[namespace] = work.clone()
+	}
+	return clone
+}
+
+// Clone returns a Catalog that later changes to c do not reach.
+func (c *Catalog) Clone() Catalog {
+	clone := *c
+	clone.Stacks = copied(c.Stacks)
+	clone.ClusterQueues = copied(c.ClusterQueues)
+	clone.LocalQueues = copied(c.LocalQueues)
+	clone.Flavors = copied(c.Flavors)
+	clone.Cohorts = copied(c.Cohorts)
+	clone.Topologies = copied(c.Topologies)
+	clone.WorkloadPriorityClasses = copied(c.WorkloadPriorityClasses)
+	clone.AdmissionChecks = copied(c.AdmissionChecks)
+	clone.Namespaces = copied(c.Namespaces)
+	clone.Nodes = copied(c.Nodes)
+	clone.LimitRanges = copied(c.LimitRanges)
+	clone.RuntimeClasses = copied(c.RuntimeClasses)
+	clone.PriorityClasses = copied(c.PriorityClasses)
+	clone.Controllers = copied(c.Controllers)
+	clone.Unread = copied(c.Unread)
+	clone.configFiles = copied(c.configFiles)
+	return clone
+}
+
+func (w *Work) clone() *Work {
+	return &Work{copied(w.Workloads), copied(w.Jobs), copied(w.Pods), copied(w.Refusals), w.Revision}
+}
+
+// copied differs from maps.Clone in that it never returns nil.
+func copied[K comparable, V any](from map[K]V) map[K]V {
+	if from == nil {
+		return map[K]V{}
+	}
+	return maps.Clone(from)
+}
+
+// Knows says whether the absence of an object of this kind can be believed.
+func (c *Catalog) Knows(kind Kind) bool { return c.Unread[kind] != Forbidden }
+
+// ForbiddenKinds lists, in order, the kinds that could not be read for want of rights.
+func (c *Catalog) ForbiddenKinds() []Kind {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Unread)), c.Knows)
+}
+
+// Workloads yields every Workload, finished ones too, in no order.
+func (s *State) Workloads() iter.Seq[*Workload] {
+	return func(yield func(*Workload) bool) {
+		for _, work := range s.Work {
+			for _, workload := range work.Workloads {
+				if !yield(workload) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Workload returns the named Workload, or nil.
+func (s *State) Workload(namespace, name string) *Workload {
+	if work := s.Work[namespace]; work != nil {
+		return work.Workloads[name]
+	}
+	return nil
+}

@@ -1,0 +1,188 @@
+package cluster
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+	"unique"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/internal/quota"
+)
+
+// Workload is what diagnosis needs of a Kueue Workload.
+type Workload struct {
+	Namespace string
+	Name      string
+	UID       types.UID
+	// Owner is the object that the Workload stands for, and the Workload itself if it has none.
+	Owner         Owner
+	LocalQueue    string
+	PriorityClass string
+	Priority      int32
+	PriorityBoost int32
+	Shape         Shape
+	Created       time.Time
+	Inactive      bool
+	Finished      bool
+	Admitted      bool
+	// VariantParent marks a Workload that is never queued itself, under concurrent admission.
+	VariantParent bool
+	// Gate names the controllers that hold the Workload back.
+	Gate string
+	// Admission is set while the Workload holds quota.
+	Admission *Admission
+	// Requeue is set once Kueue has evicted the Workload with a backoff.
+	Requeue    *Requeue
+	Conditions []metav1.Condition
+}
+
+// Admission is the quota that a Workload holds.
+type Admission struct {
+	ClusterQueue string
+	PodSets      []Assignment
+	Checks       []Check
+	// TopologyPending says that Kueue has yet to choose nodes for a pod set.
+	TopologyPending bool
+}
+
+// Assignment is the quota of one pod set, less that of its reclaimable pods.
+type Assignment struct {
+	Name  string
+	Count int32
+	Usage []quota.Usage
+}
+
+// Check is the state of one admission check on one Workload.
+type Check struct {
+	Name    string
+	State   kueue.CheckState
+	Message string
+}
+
+// Requeue is the backoff after an eviction.
+type Requeue struct {
+	Count int32
+	At    time.Time
+}
+
+// WorkloadOf trims a Workload.
+func WorkloadOf(from *kueue.Workload) *Workload {
+	conditions := from.Status.Conditions
+	workload := &Workload{
+		Namespace:     intern(from.Namespace),
+		Name:          from.Name,
+		UID:           from.UID,
+		Owner:         workloadOwner(from),
+		LocalQueue:    intern(string(from.Spec.QueueName)),
+		Priority:      ptr.Deref(from.Spec.Priority, 0),
+		Shape:         ShapeOf(from.Spec.PodSets, from.Status.ReclaimablePods),
+		Created:       from.CreationTimestamp.Time,
+		Inactive:      !ptr.Deref(from.Spec.Active, true),
+		Finished:      meta.IsStatusConditionTrue(conditions, kueue.WorkloadFinished),
+		Admitted:      meta.IsStatusConditionTrue(conditions, kueue.WorkloadAdmitted),
+		VariantParent: from.Labels[ConcurrentParentLabel] == "true",
+		Gate:          from.Annotations[AdmissionGateAnnotation],
+	}
+	if class := from.Spec.PriorityClassRef; class != nil {
+		workload.PriorityClass = intern(class.Name)
+	}
+	if boost, err := strconv.ParseInt(cmp.Or(from.Annotations[PriorityBoostAnnotation], "0"), 10, 32); err == nil {
+		workload.PriorityBoost = int32(boost)
+	}
+	if state := from.Status.RequeueState; state != nil {
+		workload.Requeue = &Requeue{Count: ptr.Deref(state.Count, 0), At: ptr.Deref(state.RequeueAt, metav1.Time{}).Time}
+	}
+	if from.Status.Admission != nil && !workload.Finished && meta.IsStatusConditionTrue(conditions, kueue.WorkloadQuotaReserved) {
+		workload.Admission = admissionOf(from)
+	}
+	for _, c := range conditions {
+		if !workload.Finished || c.Type == kueue.WorkloadFinished {
+			c.Type, c.Status, c.Reason, c.Message = intern(c.Type), intern(c.Status), intern(c.Reason), intern(c.Message)
+			workload.Conditions = append(workload.Conditions, c)
+		}
+	}
+	return workload
+}
+
+func admissionOf(from *kueue.Workload) *Admission {
+	admission := &Admission{ClusterQueue: intern(string(from.Status.Admission.ClusterQueue))}
+	for _, assigned := range from.Status.Admission.PodSetAssignments {
+		var wanted, remaining int32
+		if i := slices.IndexFunc(from.Spec.PodSets, func(set kueue.PodSet) bool { return set.Name == assigned.Name }); i >= 0 {
+			wanted, remaining = from.Spec.PodSets[i].Count, remainingPods(&from.Spec.PodSets[i], from.Status.ReclaimablePods)
+		}
+		count := ptr.Deref(assigned.Count, wanted)
+		assignment := Assignment{Name: intern(string(assigned.Name)), Count: min(count, remaining)}
+		for _, name := range slices.Sorted(maps.Keys(assigned.ResourceUsage)) {
+			amount := quota.AmountOf(name, assigned.ResourceUsage[name])
+			if remaining < count {
+				amount = (amount / quota.Amount(count)).Times(remaining)
+			}
+			if flavor, charged := assigned.Flavors[name]; charged {
+				key := quota.Key{Flavor: intern(string(flavor)), Resource: intern(name)}
+				assignment.Usage = append(assignment.Usage, quota.Usage{Key: key, Amount: amount})
+			}
+		}
+		admission.PodSets = append(admission.PodSets, assignment)
+		if ptr.Deref(assigned.DelayedTopologyRequest, "") == kueue.DelayedTopologyRequestStatePending {
+			admission.TopologyPending = true
+		}
+	}
+	for _, check := range from.Status.AdmissionChecks {
+		admission.Checks = append(admission.Checks, Check{Name: string(check.Name), State: check.State, Message: check.Message})
+	}
+	return admission
+}
+
+// Held returns how much of a key the admission holds.
+func (a *Admission) Held(key quota.Key) quota.Amount {
+	var held quota.Amount
+	for _, assignment := range a.PodSets {
+		for _, usage := range assignment.Usage {
+			if usage.Key == key {
+				held = held.Plus(usage.Amount)
+			}
+		}
+	}
+	return held
+}
+
+// Condition returns the condition of that type if it has that status, else nil.
+func (w *Workload) Condition(conditionType string, status metav1.ConditionStatus) *metav1.Condition {
+	if found := meta.FindStatusCondition(w.Conditions, conditionType); found != nil && found.Status == status {
+		return found
+	}
+	return nil
+}
+
+// KueueMessage returns Kueue's own text on why the Workload has no quota. It is often empty, and can be stale.
+func (w *Workload) KueueMessage() string {
+	if refused := w.Condition(kueue.WorkloadQuotaReserved, metav1.ConditionFalse); refused != nil {
+		return refused.Message
+	}
+	return ""
+}
+
+var preemptorPattern = regexp.MustCompile(`\(UID: ([^,)]+)`)
+
+// Preemptor returns the UID of the Workload that this one is making room for, if any.
+func (w *Workload) Preemptor() types.UID {
+	if preempted := w.Condition(kueue.WorkloadPreempted, metav1.ConditionTrue); preempted != nil {
+		if match := preemptorPattern.FindStringSubmatch(preempted.Message); match != nil {
+			return types.UID(match[1])
+		}
+	}
+	return ""
+}
+
+// intern lets the many records that repeat a string share its bytes.
+func intern[S ~string](text S) S { return S(unique.Make(string(text)).Value()) }

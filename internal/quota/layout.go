@@ -1,0 +1,152 @@
+// Package quota does Kueue's quota arithmetic over trees of cohorts and ClusterQueues.
+//
+// A Layout is the shape of one tree, taken from specs. A Tree is a Layout with usage, which can say what a
+// queue could get now and what it could ever get.
+package quota
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+)
+
+// Key is what quota is given for: one resource of one flavor.
+type Key struct {
+	Flavor   string
+	Resource corev1.ResourceName
+}
+
+// Compare orders keys by flavor, then resource.
+func (k Key) Compare(other Key) int {
+	return cmp.Or(cmp.Compare(k.Flavor, other.Flavor), cmp.Compare(k.Resource, other.Resource))
+}
+
+// Usage is an amount of one key.
+type Usage struct {
+	Key
+	Amount Amount
+}
+
+// Limits is what a queue or cohort declares for one key. A nil limit is no limit.
+type Limits struct {
+	Nominal   Amount
+	Borrowing *Amount
+	Lending   *Amount
+}
+
+// Layout is a ClusterQueue or a cohort with all that is below it. It does not change once built.
+type Layout struct {
+	Name     string
+	IsQueue  bool
+	Children []*Layout
+	// Cycle is set on a root that has a parent: it lists the cohorts that are each other's ancestors.
+	Cycle []string
+
+	limits map[Key]Limits
+}
+
+// Layouts sorts queues and cohorts into trees, in order of name. A cohort that is only named exists with no
+// quota, and a queue with no cohort is a tree of its own.
+func Layouts(queues map[string]*kueue.ClusterQueue, cohorts map[string]*kueue.Cohort) []*Layout {
+	builder := forest{specs: cohorts, cohorts: map[string]*Layout{}}
+	for _, name := range slices.Sorted(maps.Keys(cohorts)) {
+		builder.cohort(name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(queues)) {
+		spec := &queues[name].Spec
+		builder.attach(&Layout{Name: name, IsQueue: true, limits: limitsOf(spec.ResourceGroups)}, string(spec.CohortName))
+	}
+	slices.SortStableFunc(builder.roots, func(a, b *Layout) int { return cmp.Compare(a.Name, b.Name) })
+	return builder.roots
+}
+
+// Queues returns the names of the ClusterQueues in the tree.
+func (l *Layout) Queues() []string {
+	if l.IsQueue {
+		return []string{l.Name}
+	}
+	var names []string
+	for _, child := range l.Children {
+		names = append(names, child.Queues()...)
+	}
+	return names
+}
+
+type forest struct {
+	specs   map[string]*kueue.Cohort
+	cohorts map[string]*Layout
+	roots   []*Layout
+}
+
+func (f *forest) cohort(name string) *Layout {
+	if layout, built := f.cohorts[name]; built {
+		return layout
+	}
+	layout := &Layout{Name: name}
+	f.cohorts[name] = layout
+	if spec := f.specs[name]; spec != nil {
+		layout.limits = limitsOf(spec.Spec.ResourceGroups)
+	}
+	// A cycle is cut above its first name, so that it still forms a tree.
+	if cycle := f.cycleThrough(name); len(cycle) > 0 && slices.Min(cycle) == name {
+		layout.Cycle = cycle
+		f.attach(layout, "")
+	} else {
+		f.attach(layout, f.parentOf(name))
+	}
+	return layout
+}
+
+func (f *forest) attach(layout *Layout, parentName string) {
+	if parentName == "" {
+		f.roots = append(f.roots, layout)
+		return
+	}
+	parent := f.cohort(parentName)
+	parent.Children = append(parent.Children, layout)
+}
+
+func (f *forest) parentOf(name string) string {
+	if spec := f.specs[name]; spec != nil {
+		return string(spec.Spec.ParentName)
+	}
+	return ""
+}
+
+func (f *forest) cycleThrough(name string) []string {
+	path := []string{name}
+	for next := f.parentOf(name); next != "" && len(path) <= len(f.specs); next = f.parentOf(next) {
+		if next == name {
+			return path
+		}
+		path = append(path, next)
+	}
+	return nil
+}
+
+func limitsOf(groups []kueue.ResourceGroup) map[Key]Limits {
+	limits := map[Key]Limits{}
+	for _, group := range groups {
+		for _, flavor := range group.Flavors {
+			for _, declared := range flavor.Resources {
+				limits[Key{string(flavor.Name), declared.Name}] = Limits{
+					Nominal:   AmountOf(declared.Name, declared.NominalQuota),
+					Borrowing: optionalAmount(declared.Name, declared.BorrowingLimit),
+					Lending:   optionalAmount(declared.Name, declared.LendingLimit),
+				}
+			}
+		}
+	}
+	return limits
+}
+
+func optionalAmount(name corev1.ResourceName, quantity *resource.Quantity) *Amount {
+	if quantity == nil {
+		return nil
+	}
+	return new(AmountOf(name, *quantity))
+}

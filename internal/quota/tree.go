@@ -1,0 +1,177 @@
+package quota
+
+import (
+	"iter"
+	"maps"
+	"slices"
+)
+
+// Tree is a Layout with usage.
+type Tree struct {
+	Root   *Node
+	queues map[string]*Node
+}
+
+// Node is a ClusterQueue or a cohort in a Tree.
+type Node struct {
+	Layout   *Layout
+	Parent   *Node
+	Children []*Node
+	accounts map[Key]*account
+}
+
+// account is one key at one node.
+type account struct {
+	Limits
+	// subtree is the node's own quota and all that its children lend.
+	subtree Amount
+	// usage is, for a cohort, what its children use beyond the quota that they keep.
+	usage Amount
+}
+
+// kept is the quota that a lendingLimit holds back from the parent.
+func (a *account) kept() Amount {
+	if a.Lending == nil {
+		return 0
+	}
+	return max(0, a.subtree.Minus(*a.Lending))
+}
+
+func (a *account) usageInParent() Amount { return max(0, a.usage.Minus(a.kept())) }
+
+// Edit changes what a node declares for a key.
+type Edit func(node *Layout, key Key, declared Limits) Limits
+
+// NewTree returns the layout's tree with nothing in use.
+func NewTree(layout *Layout) *Tree {
+	return build(layout, func(_ *Layout, _ Key, declared Limits) Limits { return declared })
+}
+
+// Edited returns a tree with the same usage and edited limits. A nil edit gives a copy.
+func (t *Tree) Edited(edit Edit) *Tree {
+	if edit == nil {
+		edit = func(_ *Layout, _ Key, declared Limits) Limits { return declared }
+	}
+	edited := build(t.Root.Layout, edit)
+	for name, queue := range t.queues {
+		for key, account := range queue.accounts {
+			edited.queues[name].Charge(Usage{key, account.usage})
+		}
+	}
+	return edited
+}
+
+func build(layout *Layout, edit Edit) *Tree {
+	tree := &Tree{queues: map[string]*Node{}}
+	tree.Root = tree.grow(layout, nil, edit)
+	return tree
+}
+
+func (t *Tree) grow(layout *Layout, parent *Node, edit Edit) *Node {
+	node := &Node{Layout: layout, Parent: parent, accounts: make(map[Key]*account, len(layout.limits))}
+	for key, declared := range layout.limits {
+		limits := edit(layout, key, declared)
+		node.accounts[key] = &account{Limits: limits, subtree: limits.Nominal}
+	}
+	for _, childLayout := range layout.Children {
+		child := t.grow(childLayout, node, edit)
+		node.Children = append(node.Children, child)
+		for key, lender := range child.accounts {
+			pool := node.open(key)
+			pool.subtree = pool.subtree.Plus(lender.subtree.Minus(lender.kept()))
+		}
+	}
+	if layout.IsQueue {
+		t.queues[layout.Name] = node
+	}
+	return node
+}
+
+// Queue returns the named ClusterQueue, or nil.
+func (t *Tree) Queue(name string) *Node { return t.queues[name] }
+
+// Nodes yields every node, parents first.
+func (t *Tree) Nodes() iter.Seq[*Node] {
+	return func(yield func(*Node) bool) { t.Root.walk(yield) }
+}
+
+func (n *Node) walk(yield func(*Node) bool) bool {
+	return yield(n) && !slices.ContainsFunc(n.Children, func(child *Node) bool { return !child.walk(yield) })
+}
+
+func (n *Node) open(key Key) *account {
+	if n.accounts[key] == nil {
+		n.accounts[key] = &account{}
+	}
+	return n.accounts[key]
+}
+
+var noAccount account
+
+func (n *Node) account(key Key) *account {
+	if found := n.accounts[key]; found != nil {
+		return found
+	}
+	return &noAccount
+}
+
+// Charge adds usage to a ClusterQueue. A negative amount releases it.
+func (n *Node) Charge(usage Usage) {
+	change := usage.Amount
+	for node := n; node != nil && change != 0; node = node.Parent {
+		account := node.open(usage.Key)
+		before := account.usageInParent()
+		account.usage = account.usage.Plus(change)
+		change = account.usageInParent().Minus(before)
+	}
+}
+
+// Keys returns, in order, the keys that the node or anything below it declares or uses.
+func (n *Node) Keys() []Key { return slices.SortedFunc(maps.Keys(n.accounts), Key.Compare) }
+
+// Limits returns what the node itself declares.
+func (n *Node) Limits(key Key) Limits { return n.account(key).Limits }
+
+// Total returns the node's own quota plus all that its children lend.
+func (n *Node) Total(key Key) Amount { return n.account(key).subtree }
+
+// Used returns how much of Total is in use, borrowed quota included.
+func (n *Node) Used(key Key) Amount { return n.account(key).usage }
+
+// Borrowed returns the usage above Total.
+func (n *Node) Borrowed(key Key) Amount { return max(0, n.Used(key).Minus(n.Total(key))) }
+
+// Lent returns the unused quota of the node that it cannot get now, because others have borrowed it.
+func (n *Node) Lent(key Key) Amount {
+	return max(0, max(0, n.Total(key).Minus(n.Used(key))).Minus(n.Available(key)))
+}
+
+// Available returns what a job could get now, without preemption.
+func (n *Node) Available(key Key) Amount { return max(0, n.Balance(key)) }
+
+// Balance is Available before it is cut off at zero: it is negative where more is in use than there is.
+func (n *Node) Balance(key Key) Amount {
+	account := n.account(key)
+	if n.Parent == nil {
+		return account.subtree.Minus(account.usage)
+	}
+	fromParent := n.Parent.Balance(key)
+	if account.Borrowing != nil {
+		lent := account.subtree.Minus(account.kept())
+		fromParent = min(fromParent, lent.Minus(account.usageInParent()).Plus(*account.Borrowing))
+	}
+	return max(0, account.kept().Minus(account.usage)).Plus(fromParent)
+}
+
+// Potential returns what a job could get if nothing else ran.
+func (n *Node) Potential(key Key) Amount {
+	account := n.account(key)
+	if n.Parent == nil {
+		return account.subtree
+	}
+	potential := account.kept().Plus(n.Parent.Potential(key))
+	if account.Borrowing != nil {
+		potential = min(potential, account.subtree.Plus(*account.Borrowing))
+	}
+	return potential
+}
