@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/kueuestack/kueuestack/internal/manifest"
 )
 
 // format is a value of --output.
@@ -47,11 +49,13 @@ func (f *outputFlag) Set(value string) error {
 	return nil
 }
 
-// addFilenameFlag adds the repeatable -f to cmd. The usage says what the files hold.
-func addFilenameFlag(cmd *cobra.Command, usage string) *[]string {
-	paths := cmd.Flags().StringArrayP("filename", "f", nil, usage+": a `file`, a folder, or - for standard input; may be repeated")
+// addFilenameFlag adds the repeatable -f, and -R, to cmd. The usage says what the files hold.
+func addFilenameFlag(cmd *cobra.Command, usage string) *manifest.Input {
+	input := &manifest.Input{}
+	cmd.Flags().BoolVarP(&input.Recursive, "recursive", "R", false, "Also read the folders within a folder given with -f")
+	cmd.Flags().StringArrayVarP(&input.Paths, "filename", "f", nil, usage+": a `file`, a folder, or - for standard input; may be repeated")
 	must(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
-	return paths
+	return input
 }
 
 // addSnapshotFlag adds --snapshot to cmd.

@@ -13,8 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/spf13/pflag"
 )
 
 // MaxBytes is the largest file that is read. It also bounds what a file's aliases may add to it.
@@ -29,12 +27,6 @@ type Input struct {
 	Paths []string
 	// Recursive includes the folders within folders.
 	Recursive bool
-}
-
-// AddFlags binds the input to -f and -R.
-func (in *Input) AddFlags(flags *pflag.FlagSet, usage string) {
-	flags.StringSliceVarP(&in.Paths, "filename", "f", nil, usage)
-	flags.BoolVarP(&in.Recursive, "recursive", "R", false, "Read the folders within the folders given with -f too")
 }
 
 // Read returns the objects of every file, in order, with Lists flattened. A file that is named twice is read once.
