@@ -1,0 +1,176 @@
+package application
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+)
+
+// InstallsKueue reports whether an Application has Kueue's chart among its sources.
+func InstallsKueue(object *unstructured.Unstructured) bool {
+	app, err := FromUnstructured(object)
+	return err == nil && app.KueueSource() != nil
+}
+
+// KueueSource returns the source that is Kueue's chart, from a registry or from Git, or nil.
+func (a *Application) KueueSource() *Source {
+	sources := a.Spec.Sources
+	if len(sources) == 0 && a.Spec.Source != nil {
+		sources = []Source{*a.Spec.Source}
+	}
+	for i, source := range sources {
+		if source.Chart == chartName || source.isOCIChart() || source.isGitChart() {
+			return &sources[i]
+		}
+	}
+	return nil
+}
+
+func (s *Source) isOCIChart() bool {
+	return strings.HasPrefix(s.RepoURL, "oci://") && strings.HasSuffix(s.RepoURL, "/"+chartName)
+}
+
+func (s *Source) isGitChart() bool {
+	return s.Path == "charts/kueue" && strings.HasSuffix(strings.TrimSuffix(s.RepoURL, ".git"), "/kueue")
+}
+
+// importer gathers an Install, and notes on what it cannot carry or will change.
+type importer struct {
+	install *v1alpha1.Install
+	notes   []string
+}
+
+func (i *importer) note(format string, args ...any) {
+	i.notes = append(i.notes, fmt.Sprintf(format, args...))
+}
+
+// Import returns the shortest Install that installs what an Application does. The notes say what it
+// cannot carry, and what will change when a stack takes the Application over.
+func Import(object *unstructured.Unstructured) (install *v1alpha1.Install, notes []string, err error) {
+	app, err := FromUnstructured(object)
+	if err != nil {
+		return nil, nil, err
+	}
+	source := app.KueueSource()
+	if source == nil {
+		return nil, nil, fmt.Errorf("no source of Application %s is Kueue's chart", app.Name)
+	}
+	i := &importer{install: &v1alpha1.Install{
+		Namespace: unlessDefault(app.Spec.Destination.Namespace, v1alpha1.DefaultKueueNamespace),
+		ArgoCD:    importArgoCD(app),
+	}}
+	if err := i.importChart(app, source); err != nil {
+		return nil, nil, err
+	}
+	values, err := i.readValues(cmp.Or(source.Helm, &Helm{}))
+	if err == nil {
+		err = i.importValues(values)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("values of Application %s: %w", app.Name, err)
+	}
+	i.noteLosses(object, app, source)
+	return i.install, i.notes, nil
+}
+
+func unlessDefault[T comparable](value, byDefault T) (out T) {
+	if value != byDefault {
+		out = value
+	}
+	return out
+}
+
+func importArgoCD(app *Application) v1alpha1.ArgoCD {
+	argoCD := v1alpha1.ArgoCD{
+		Metadata:        v1alpha1.Metadata{Labels: ownEntries(app.Labels), Annotations: ownEntries(app.Annotations)},
+		Namespace:       unlessDefault(app.Namespace, v1alpha1.DefaultArgoCDNamespace),
+		ApplicationName: unlessDefault(app.Name, v1alpha1.DefaultApplicationName),
+		Project:         unlessDefault(app.Spec.Project, v1alpha1.DefaultArgoCDProject),
+	}
+	if destination := app.Spec.Destination; destination.Server == "" {
+		argoCD.Destination.Name = destination.Name
+	} else {
+		argoCD.Destination.Server = unlessDefault(destination.Server, v1alpha1.DefaultDestinationServer)
+	}
+	return argoCD
+}
+
+// toolKeys begin the labels and annotations that tools write, which do not belong in a stack.
+var toolKeys = []string{
+	corev1.LastAppliedConfigAnnotation, RefreshAnnotation, "argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance",
+	"argocd.argoproj.io/installation-id", "notified.notifications.argoproj.io", "app.kubernetes.io/instance",
+	"app.kubernetes.io/managed-by", "meta.helm.sh/", "helm.sh/chart", "kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/",
+}
+
+func ownEntries(entries map[string]string) map[string]string {
+	out := maps.Clone(entries)
+	maps.DeleteFunc(out, func(key, value string) bool {
+		return isReserved(key) || (key == compareOptionsAnnotation && value == serverSideDiff) ||
+			slices.ContainsFunc(toolKeys, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	})
+	if len(out) == 0 {
+		return nil
+	}
+	return out
+}
+
+// patchRangePattern matches the ways to write a range within one minor. A caret is one while the major is 0.
+var patchRangePattern = regexp.MustCompile(`^(?:(\d+\.\d+)(?:\.[xX])?|~v?(\d+\.\d+)(?:\.\w+)?|\^v?(0\.\d+)(?:\.\w+)?)$`)
+
+func (i *importer) importChart(app *Application, source *Source) error {
+	revision := strings.TrimPrefix(source.TargetRevision, "v")
+	switch patchRange := patchRangePattern.FindStringSubmatch(revision); {
+	case versionPattern.MatchString(revision):
+		i.install.Version = revision
+	case patchRange != nil:
+		i.install.Version = cmp.Or(patchRange[1:]...) + ".*"
+	case app.Status != nil && versionPattern.MatchString(app.Status.Sync.Revision):
+		i.install.Version = app.Status.Sync.Revision
+		i.note("targetRevision %q is not within one minor, so version is %s, to which it now resolves", source.TargetRevision, i.install.Version)
+	default:
+		return fmt.Errorf("targetRevision %q of Application %s names no one minor of Kueue: set it to a release such as 0.19.1", source.TargetRevision, app.Name)
+	}
+	if source.isGitChart() {
+		i.note("the chart came from Git, and will come from %s", v1alpha1.DefaultChartRepository)
+		return nil
+	}
+	i.install.ChartRepository = unlessDefault(source.RepoURL, v1alpha1.DefaultChartRepository)
+	return nil
+}
+
+func (i *importer) noteLosses(object *unstructured.Unstructured, app *Application, source *Source) {
+	if release := cmp.Or(cmp.Or(source.Helm, &Helm{}).ReleaseName, app.Name); release != releaseName {
+		i.note("the Helm release %q becomes %q, so Argo CD will replace Kueue's Deployment, Services and webhooks; queues and Workloads stay", release, releaseName)
+	}
+	if others := len(app.Spec.Sources) - 1; others > 0 {
+		i.note("%d other source(s) cannot be carried, and Argo CD will prune what they hold: move them to an Application of their own first", others)
+	}
+	policy := cmp.Or(app.Spec.SyncPolicy, &SyncPolicy{})
+	if policy.Automated == nil || *policy.Automated != *syncPolicy().Automated {
+		i.note("syncing becomes automatic, with pruning and self-healing")
+	}
+	for _, option := range policy.SyncOptions {
+		if !slices.Contains(syncPolicy().SyncOptions, option) {
+			i.note("sync option %q cannot be carried", option)
+		}
+	}
+	content := tree(object.Object)
+	for _, key := range []string{"fileParameters", "skipCrds", "passCredentials", "kubeVersion", "apiVersions", "namespace"} {
+		if content.get("spec", "source", "helm", key) != nil {
+			i.note("spec.source.helm.%s cannot be carried", key)
+		}
+	}
+	for _, path := range [][]string{{"ignoreDifferences"}, {"info"}, {"revisionHistoryLimit"}, {"syncPolicy", "managedNamespaceMetadata"}} {
+		if content.get(append([]string{"spec"}, path...)...) != nil {
+			i.note("spec.%s has no place in a stack; it stays on an Application that is adopted", strings.Join(path, "."))
+		}
+	}
+}

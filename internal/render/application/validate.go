@@ -1,0 +1,145 @@
+package application
+
+import (
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+)
+
+var (
+	installPath = field.NewPath("spec", "install")
+
+	versionPattern = regexp.MustCompile(`^\d+\.\d+\.(\*|\d+(-[0-9A-Za-z.-]+)?)$`)
+	eksARNPattern  = regexp.MustCompile(`^arn:[a-z-]+:eks:[a-z0-9-]+:\d{12}:cluster/[0-9A-Za-z][\w-]*$`)
+)
+
+// Validate makes the checks of install that its schema cannot. Versions are left to CheckVersion.
+func Validate(install *v1alpha1.Install) field.ErrorList {
+	if install == nil {
+		return nil
+	}
+	install = WithDefaults(install)
+	var errs field.ErrorList
+	if !versionPattern.MatchString(install.Version) {
+		errs = append(errs, field.Invalid(installPath.Child("version"), install.Version, "use a release such as 0.19.1, or a range such as 0.19.*"))
+	}
+	if problem := repositoryProblem(install.ChartRepository); problem != "" {
+		// The value is left out because it may hold a password.
+		errs = append(errs, field.Invalid(installPath.Child("chartRepository"), field.OmitValueType{}, problem))
+	}
+	errs = append(errs, validateArgoCD(install.ArgoCD, installPath.Child("argoCD"))...)
+	if install.Placement != nil {
+		errs = append(errs, validatePlacement(install.Placement, installPath.Child("placement"))...)
+	}
+	if install.KueueViz != nil && install.KueueViz.Ingress != nil {
+		errs = append(errs, validateIngress(install.KueueViz.Ingress, installPath.Child("kueueViz", "ingress"))...)
+	}
+	errs = append(errs, checkSettings(install).errs...)
+	// Some of the checks walk maps, and a message in status must not change from pass to pass.
+	slices.SortStableFunc(errs, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
+	return errs
+}
+
+func repositoryProblem(repository string) string {
+	scheme, rest, hasScheme := strings.Cut(repository, "://")
+	if !hasScheme {
+		scheme, rest = "", repository
+	}
+	parsed, err := url.Parse("https://" + rest)
+	switch {
+	case err != nil || parsed.Host == "" || strings.ContainsAny(rest, " ?#") || !slices.Contains([]string{"", "oci", "https"}, scheme):
+		return "use an OCI path such as " + v1alpha1.DefaultChartRepository + ", oci://host/path/kueue, or the https URL of a Helm repository"
+	case parsed.User != nil:
+		return "must not hold credentials: put them in a repository Secret of Argo CD"
+	case scheme == "oci" && !strings.HasSuffix(parsed.Path, "/"+chartName):
+		return fmt.Sprintf("Argo CD does not append the chart's name to an oci:// address: use oci://%[1]s/kueue, or %[1]s with no scheme",
+			strings.TrimSuffix(strings.TrimRight(rest, "/"), "/"+chartName))
+	case repository == v1alpha1.DefaultChartRepository+"/"+chartName:
+		return "Argo CD appends the chart's name to an address with no scheme: use " + v1alpha1.DefaultChartRepository
+	}
+	return ""
+}
+
+func validateArgoCD(argoCD v1alpha1.ArgoCD, path *field.Path) field.ErrorList {
+	errs := metavalidation.ValidateLabels(argoCD.Labels, path.Child("labels"))
+	errs = append(errs, apivalidation.ValidateAnnotations(argoCD.Annotations, path.Child("annotations"))...)
+	errs = append(errs, reservedKeys(argoCD.Labels, path.Child("labels"))...)
+	errs = append(errs, reservedKeys(argoCD.Annotations, path.Child("annotations"))...)
+	if _, set := argoCD.Annotations[RefreshAnnotation]; set {
+		errs = append(errs, field.Forbidden(path.Child("annotations").Key(RefreshAnnotation),
+			"Argo CD removes this annotation, and putting it back would never end: set it with kubectl annotate"))
+	}
+	if server := argoCD.Destination.Server; server != "" && !isServer(server) {
+		errs = append(errs, field.Invalid(path.Child("destination", "server"), server,
+			"use the URL of the API server, or an ARN such as arn:aws:eks:us-east-1:111122223333:cluster/demo; a cluster's name goes in destination.name"))
+	}
+	return errs
+}
+
+func isServer(server string) bool {
+	if isARN(server) {
+		return eksARNPattern.MatchString(server)
+	}
+	parsed, err := url.Parse(server)
+	return err == nil && parsed.Host != "" && (parsed.Scheme == "https" || parsed.Scheme == "http")
+}
+
+func reservedKeys(entries map[string]string, path *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	for key := range maps.Keys(entries) {
+		if isReserved(key) {
+			errs = append(errs, field.Forbidden(path.Key(key), "the operator sets the keys of this prefix: remove it"))
+		}
+	}
+	return errs
+}
+
+func isReserved(key string) bool { return strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/") }
+
+func validatePlacement(placement *v1alpha1.Placement, path *field.Path) field.ErrorList {
+	errs := metavalidation.ValidateLabels(placement.NodeSelector, path.Child("nodeSelector"))
+	for i, toleration := range placement.Tolerations {
+		path := path.Child("tolerations").Index(i)
+		exists := toleration.Operator == corev1.TolerationOpExists
+		if toleration.Key != "" {
+			errs = append(errs, metavalidation.ValidateLabelName(toleration.Key, path.Child("key"))...)
+		} else if !exists {
+			errs = append(errs, field.Required(path.Child("key"), "name the taint, or set operator to Exists to tolerate all"))
+		}
+		if exists && toleration.Value != "" {
+			errs = append(errs, field.Invalid(path.Child("value"), toleration.Value, "remove it, or set operator to Equal"))
+		}
+		if toleration.TolerationSeconds != nil && toleration.Effect != corev1.TaintEffectNoExecute {
+			errs = append(errs, field.Forbidden(path.Child("tolerationSeconds"), "remove it, or set effect to NoExecute"))
+		}
+	}
+	return errs
+}
+
+// validateIngress repeats the schema's patterns, because the chart prints these names into YAML and JavaScript unescaped.
+func validateIngress(ingress *v1alpha1.Ingress, path *field.Path) field.ErrorList {
+	errs := apivalidation.ValidateAnnotations(ingress.Annotations, path.Child("annotations"))
+	for name, host := range map[string]string{"frontendHost": ingress.FrontendHost, "backendHost": ingress.BackendHost} {
+		if net.ParseIP(host) != nil || len(validation.IsDNS1123Subdomain(host)) > 0 {
+			errs = append(errs, field.Invalid(path.Child(name), host, "use a DNS name such as kueue.example.com, with no scheme or port"))
+		}
+	}
+	for name, value := range map[string]string{"className": ingress.ClassName, "tlsSecretName": ingress.TLSSecretName} {
+		if value != "" && len(validation.IsDNS1123Subdomain(value)) > 0 {
+			errs = append(errs, field.Invalid(path.Child(name), value, "use the name of an object: lower-case letters, digits, - and ."))
+		}
+	}
+	return errs
+}
