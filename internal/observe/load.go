@@ -1,0 +1,70 @@
+package observe
+
+import (
+	"context"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/kueuestack/kueuestack/internal/cluster"
+)
+
+// ListAll lists the relevant objects of every kind, for one namespace or for all. The kinds are read side by
+// side, but each and unread are called one at a time. unread is called for a kind that is forbidden or not
+// served. Any other failure is returned.
+func (c *Client) ListAll(ctx context.Context, namespace string, each func(cluster.Object) error, unread func(cluster.Kind, cluster.Access)) error {
+	var (
+		lock        sync.Mutex
+		controllers = cluster.NewState()
+	)
+	list := func(ctx context.Context, query Query) error {
+		err := c.List(ctx, query, func(object cluster.Object) error {
+			lock.Lock()
+			defer lock.Unlock()
+			if deployment, ok := object.(*appsv1.Deployment); ok && !controllers.Put(deployment) {
+				return nil
+			}
+			return each(object)
+		})
+		if access := AccessOf(err); access != cluster.Readable {
+			lock.Lock()
+			defer lock.Unlock()
+			unread(query.Kind, access)
+			return nil
+		}
+		return err
+	}
+
+	group, groupCtx := errgroup.WithContext(ctx)
+	for _, info := range cluster.Kinds {
+		if info.Kind != cluster.KindConfigMap {
+			group.Go(func() error { return list(groupCtx, Relevant(info.Kind, namespace)) })
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if controller := controllers.Controller(); controller != nil && controller.ConfigMap != "" {
+		return list(ctx, ConfigOf(controller))
+	}
+	return nil
+}
+
+// Load reads one namespace, or all, into a new State.
+func (c *Client) Load(ctx context.Context, namespace string) (*cluster.State, error) {
+	state := newState(namespace)
+	err := c.ListAll(ctx, namespace,
+		func(object cluster.Object) error { state.Put(object); return nil },
+		func(kind cluster.Kind, access cluster.Access) { state.SetAccess(kind, access) })
+	if err != nil {
+		return nil, err
+	}
+	return state, nil
+}
+
+func newState(namespace string) *cluster.State {
+	state := cluster.NewState()
+	state.Partial = namespace != ""
+	return state
+}

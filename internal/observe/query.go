@@ -1,0 +1,79 @@
+package observe
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/internal/cluster"
+)
+
+// +kubebuilder:rbac:groups=kueuestack.io,resources=kueuestacks,verbs=list;watch
+// +kubebuilder:rbac:groups=kueue.x-k8s.io,resources=admissionchecks;clusterqueues;cohorts;localqueues;resourceflavors;topologies;workloadpriorityclasses;workloads,verbs=list;watch
+// +kubebuilder:rbac:groups="",resources=events;limitranges;namespaces;nodes;pods,verbs=list;watch
+// +kubebuilder:rbac:groups="",resources=configmaps,resourceNames=kueue-manager-config,verbs=list;watch
+// +kubebuilder:rbac:groups=apps,resources=deployments,verbs=list;watch
+// +kubebuilder:rbac:groups=batch,resources=jobs,verbs=list;watch
+// +kubebuilder:rbac:groups=node.k8s.io,resources=runtimeclasses,verbs=list;watch
+// +kubebuilder:rbac:groups=scheduling.k8s.io,resources=priorityclasses,verbs=list;watch
+
+// controllerLabel is on Kueue's Deployment, whether the chart or the manifests made it and whatever it is named.
+const controllerLabel = "control-plane=controller-manager"
+
+// Query selects objects of one kind.
+type Query struct {
+	Kind cluster.Kind
+	// Namespace is ignored for a cluster-scoped kind. Empty means all.
+	Namespace string
+	// Labels and Fields are selectors, as kubectl takes them.
+	Labels string
+	Fields string
+
+	// keep narrows the query where no selector can.
+	keep func(cluster.Object) bool
+}
+
+// Relevant returns the query for those objects of a kind that bear on the jobs of a namespace, or of all if it is empty.
+// It is not for ConfigMaps: see ConfigOf.
+func Relevant(kind cluster.Kind, namespace string) Query {
+	query := Query{Kind: kind, Namespace: namespace}
+	switch kind {
+	case cluster.KindNamespace:
+		if namespace != "" {
+			query.Fields = named(namespace)
+		}
+	case cluster.KindDeployment:
+		query.Namespace, query.Labels = "", controllerLabel
+	case cluster.KindJob:
+		query.Labels = cluster.QueueLabel
+	case cluster.KindPod:
+		query.Fields, query.keep = "status.phase="+string(corev1.PodPending), hasKueueLabel
+	case cluster.KindEvent:
+		query.Fields = "reason=" + cluster.RefusalReason
+	default:
+	}
+	return query
+}
+
+// ConfigOf returns the query for the ConfigMap that a controller mounts. It asks by name, so that a role can
+// grant this one ConfigMap and no other.
+func ConfigOf(controller *cluster.Controller) Query {
+	return Query{Kind: cluster.KindConfigMap, Namespace: controller.Namespace, Fields: named(controller.ConfigMap)}
+}
+
+func (q *Query) keeps(object cluster.Object) bool { return q.keep == nil || q.keep(object) }
+
+func named(name string) string { return fields.OneTermEqualSelector("metadata.name", name).String() }
+
+// hasKueueLabel is true of a Pod that names a queue, that Kueue has gated, or that belongs to an admitted job.
+func hasKueueLabel(pod cluster.Object) bool {
+	prefix := kueue.SchemeGroupVersion.Group + "/"
+	for label := range pod.GetLabels() {
+		if strings.HasPrefix(label, prefix) {
+			return true
+		}
+	}
+	return false
+}

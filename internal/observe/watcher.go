@@ -1,0 +1,162 @@
+package observe
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/kueuestack/kueuestack/internal/cluster"
+)
+
+// Health says how far a Watcher's State can be believed.
+type Health struct {
+	// Synced is true once each kind has been listed, or found to be forbidden or not served. It stays true.
+	Synced bool
+	// Err says why a kind cannot be kept up to date. While it is set, the State is the last one known.
+	Err error
+}
+
+// Fresh says that the State is complete and current.
+func (h Health) Fresh() bool { return h.Synced && h.Err == nil }
+
+// Watcher keeps a State up to date. A kind that is forbidden or not served is recorded as such in the State,
+// and tried again until that changes.
+type Watcher struct {
+	client    *Client
+	namespace string
+	synced    chan struct{}
+
+	lock        sync.Mutex
+	state       *cluster.State
+	unlisted    map[cluster.Kind]bool
+	failures    map[cluster.Kind]error
+	subscribers []subscriber
+}
+
+type subscriber struct {
+	kinds  []cluster.Kind
+	signal chan struct{}
+}
+
+// NewWatcher returns a Watcher of one namespace, or of all if it is empty.
+func NewWatcher(config *rest.Config, namespace string) (*Watcher, error) {
+	config = rest.CopyConfig(config)
+	config.Timeout = 0 // It would cut each watch short.
+	client, err := NewClient(config)
+	if err != nil {
+		return nil, err
+	}
+	w := &Watcher{
+		client:    client,
+		namespace: namespace,
+		synced:    make(chan struct{}),
+		state:     newState(namespace),
+		unlisted:  map[cluster.Kind]bool{},
+		failures:  map[cluster.Kind]error{},
+	}
+	for _, info := range cluster.Kinds {
+		w.unlisted[info.Kind] = true
+	}
+	return w, nil
+}
+
+// Start watches until the context ends. Failures are retried, and show in Health.
+func (w *Watcher) Start(ctx context.Context) error {
+	var feeds sync.WaitGroup
+	for _, info := range cluster.Kinds {
+		if info.Kind == cluster.KindConfigMap {
+			feeds.Go(func() { w.followConfig(ctx) })
+		} else {
+			feeds.Go(func() { w.follow(ctx, Relevant(info.Kind, w.namespace)) })
+		}
+	}
+	feeds.Wait()
+	return nil
+}
+
+// View calls read while nothing else uses the State. read must not wait, write to the State or call the Watcher.
+// It may keep records, but not the maps that hold them.
+func (w *Watcher) View(read func(*cluster.State)) {
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	read(w.state)
+}
+
+// Health says whether the State is complete and current.
+func (w *Watcher) Health() Health {
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	health := Health{Synced: len(w.unlisted) == 0}
+	for _, info := range cluster.Kinds {
+		if health.Err = w.failures[info.Kind]; health.Err != nil {
+			break
+		}
+	}
+	return health
+}
+
+// WaitForSync returns once Health is Synced. If the context ends first, it returns what stood in the way.
+func (w *Watcher) WaitForSync(ctx context.Context) error {
+	select {
+	case <-w.synced:
+		return nil
+	case <-ctx.Done():
+		if err := w.Health().Err; err != nil {
+			return err
+		}
+		return ctx.Err()
+	}
+}
+
+// Changes returns a channel that receives after a change to one of the kinds, or to any if none is given, and
+// after a change in Health. Changes that come while a signal is unread share it. The channel is never closed.
+func (w *Watcher) Changes(kinds ...cluster.Kind) <-chan struct{} {
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	signal := make(chan struct{}, 1)
+	w.subscribers = append(w.subscribers, subscriber{kinds: kinds, signal: signal})
+	return signal
+}
+
+// update applies a change to one kind, and tells the subscribers if it reports that something changed.
+func (w *Watcher) update(kind cluster.Kind, change func(*cluster.State) bool) {
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	if !change(w.state) {
+		return
+	}
+	for _, s := range w.subscribers {
+		if len(s.kinds) == 0 || slices.Contains(s.kinds, kind) {
+			s.wake()
+		}
+	}
+}
+
+// setHealth records that a kind is current, or why it is not, and reports whether that is news.
+func (w *Watcher) setHealth(kind cluster.Kind, failure error) bool {
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	changed := (w.failures[kind] == nil) != (failure == nil)
+	w.failures[kind] = failure
+	firstList := failure == nil && w.unlisted[kind]
+	if firstList {
+		if delete(w.unlisted, kind); len(w.unlisted) == 0 {
+			close(w.synced)
+		}
+	}
+	if changed || firstList {
+		for _, s := range w.subscribers {
+			s.wake()
+		}
+	}
+	return changed
+}
+
+func (s subscriber) wake() {
+	select {
+	case s.signal <- struct{}{}:
+	default:
+	}
+}
