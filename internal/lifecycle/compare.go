@@ -1,0 +1,142 @@
+package lifecycle
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/labels"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/internal/render/queues"
+)
+
+// differences lists the fields that the stack sets and the live object has otherwise. Quantities are compared by
+// value, and what the stack omits is not compared, so defaults and the fields of others are no difference.
+func differences(desired, live queues.Object) []string {
+	var fields []string
+	if !hasAll(live.GetLabels(), desired.GetLabels()) {
+		fields = append(fields, "metadata.labels")
+	}
+	if !hasAll(live.GetAnnotations(), desired.GetAnnotations()) {
+		fields = append(fields, "metadata.annotations")
+	}
+	if class, isClass := desired.(*kueue.WorkloadPriorityClass); isClass {
+		return append(fields, classDifferences(class, live.(*kueue.WorkloadPriorityClass))...)
+	}
+	want, have := specOf(desired), specOf(live)
+	for i := range want.NumField() {
+		if !want.Field(i).IsZero() && !satisfies(have.Field(i).Interface(), want.Field(i).Interface()) {
+			name, _, _ := strings.Cut(want.Type().Field(i).Tag.Get("json"), ",")
+			fields = append(fields, "spec."+name)
+		}
+	}
+	return fields
+}
+
+func classDifferences(desired, live *kueue.WorkloadPriorityClass) []string {
+	var fields []string
+	if desired.Value != live.Value {
+		fields = append(fields, "value")
+	}
+	if desired.Description != "" && desired.Description != live.Description {
+		fields = append(fields, "description")
+	}
+	return fields
+}
+
+// satisfies follows the way in which server-side apply merges each field of Kueue's specs. It must find no
+// difference that an apply would leave in place, or the controller would write for ever.
+func satisfies(have, want any) bool {
+	switch want := want.(type) {
+	case *kueue.ClusterQueuePreemption, *kueue.FlavorFungibility, *kueue.FairSharing:
+		return equality.Semantic.DeepDerivative(want, have)
+	case *kueue.AdmissionChecksStrategy:
+		return hasChecks(have.(*kueue.AdmissionChecksStrategy), want)
+	default:
+		return equality.Semantic.DeepEqual(want, have)
+	}
+}
+
+func hasChecks(have, want *kueue.AdmissionChecksStrategy) bool {
+	if have == nil {
+		return false
+	}
+	for _, wanted := range want.AdmissionChecks {
+		at := slices.IndexFunc(have.AdmissionChecks, func(rule kueue.AdmissionCheckStrategyRule) bool { return rule.Name == wanted.Name })
+		if at < 0 || slices.ContainsFunc(wanted.OnFlavors, func(flavor kueue.ResourceFlavorReference) bool {
+			return !slices.Contains(have.AdmissionChecks[at].OnFlavors, flavor)
+		}) {
+			return false
+		}
+	}
+	return true
+}
+
+func hasAll(have, want map[string]string) bool {
+	for key, value := range want {
+		if found, has := have[key]; key != queues.HashAnnotation && (!has || found != value) {
+			return false
+		}
+	}
+	return true
+}
+
+func sameRendering(desired, live queues.Object) bool {
+	return desired.GetAnnotations()[queues.HashAnnotation] == live.GetAnnotations()[queues.HashAnnotation]
+}
+
+// specOf is not valid for a WorkloadPriorityClass, which has no spec.
+func specOf(object queues.Object) reflect.Value {
+	return reflect.ValueOf(object).Elem().FieldByName("Spec")
+}
+
+// immutableChange names a field that Kueue would not let change, or is empty.
+func immutableChange(desired, live queues.Object) string {
+	switch desired := desired.(type) {
+	case *kueue.Topology:
+		if !slices.Equal(desired.Spec.Levels, live.(*kueue.Topology).Spec.Levels) {
+			return "levels"
+		}
+	case *kueue.ResourceFlavor:
+		switch want, have := &desired.Spec, &live.(*kueue.ResourceFlavor).Spec; {
+		case have.TopologyName == nil:
+		case !equality.Semantic.DeepEqual(want.TopologyName, have.TopologyName):
+			return "topologyName"
+		case !equality.Semantic.DeepEqual(want.NodeLabels, have.NodeLabels):
+			return "nodeLabels"
+		case !equality.Semantic.DeepEqual(want.Tolerations, have.Tolerations):
+			return "tolerations"
+		}
+	}
+	return ""
+}
+
+// Merged returns the object as it would be after a Create, Update, Adopt or Move, without Kueue's defaults.
+// A State does not say who set a field, so when the stack's rendering has changed, the fields that it omits
+// are taken to be ones that it has dropped.
+func Merged(step Step) queues.Object {
+	merged := step.Desired.DeepCopyObject().(queues.Object)
+	if step.Action == Create || step.Action == Move {
+		return merged
+	}
+	live := step.Live.DeepCopyObject().(queues.Object)
+	if step.Action == Adopt {
+		RemoveTrackingMarks(live)
+	}
+	merged.SetUID(live.GetUID())
+	merged.SetCreationTimestamp(live.GetCreationTimestamp())
+	merged.SetLabels(labels.Merge(live.GetLabels(), merged.GetLabels()))
+	merged.SetAnnotations(labels.Merge(live.GetAnnotations(), merged.GetAnnotations()))
+
+	_, rendered := live.GetAnnotations()[queues.HashAnnotation]
+	if spec := specOf(merged); spec.IsValid() && (!rendered || sameRendering(step.Desired, live)) {
+		for i := range spec.NumField() {
+			if spec.Field(i).IsZero() {
+				spec.Field(i).Set(specOf(live).Field(i))
+			}
+		}
+	}
+	return merged
+}

@@ -1,0 +1,124 @@
+package lifecycle
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/render/queues"
+)
+
+// retire deletes the leftovers that nothing uses. One that only another leftover uses goes in a later plan.
+func (p *planner) retire(leftovers, desired []queues.Object) []Step {
+	if len(leftovers) == 0 {
+		return nil
+	}
+	users := UsersIn(p.state)
+	for _, object := range desired {
+		users.addObject(object)
+	}
+	steps := make([]Step, 0, len(leftovers))
+	for _, live := range leftovers {
+		step := Step{Ref: queues.RefOf(live), Live: live}
+		claimant := p.others.claimant(step.Ref)
+		switch user, used := users.Of(step.Ref); {
+		case live.GetDeletionTimestamp() != nil:
+			step = step.because(AwaitRemoval, "", "is being deleted, and waits for its finalizers")
+		case claimant != "":
+			step = step.because(Retire, "", fmt.Sprintf("is declared by KueueStack %s, which has yet to take it over", claimant))
+		case used:
+			step = step.because(Retire, "", fmt.Sprintf("is still used by %s", user))
+		default:
+			step = step.as(Delete)
+		}
+		steps = append(steps, step)
+	}
+	return steps
+}
+
+// Teardown returns the next steps for a stack that is deleted with deletionPolicy Delete, and none when it has
+// no object left. Nothing is deleted while there is an obstacle. removesKueue says that Kueue goes afterwards,
+// which would strand every Workload and every queue that is left, whoever's it is.
+func Teardown(stack *v1alpha1.KueueStack, state *cluster.State, stacks []*v1alpha1.KueueStack, removesKueue bool) (steps []Step, obstacle string) {
+	p := &planner{stack: stack, state: state, others: newOthers(stack, stacks, state)}
+	managed := Managed(stack.Name, state)
+	if obstacle := p.teardownObstacle(managed, removesKueue); obstacle != "" {
+		return nil, obstacle
+	}
+	// LocalQueues, then ClusterQueues, then the rest.
+	for _, kind := range []cluster.Kind{cluster.KindLocalQueue, cluster.KindClusterQueue} {
+		if first := slices.DeleteFunc(slices.Clone(managed), func(live queues.Object) bool { return queues.RefOf(live).Kind != string(kind) }); len(first) > 0 {
+			return p.retire(first, nil), ""
+		}
+	}
+	return p.retire(managed, nil), ""
+}
+
+func (p *planner) teardownObstacle(managed []queues.Object, removesKueue bool) string {
+	own := map[queues.Ref]bool{}
+	for _, live := range managed {
+		ref := queues.RefOf(live)
+		own[ref] = p.others.claimant(ref) == ""
+	}
+	var workloads, foreign []string
+	for workload := range p.state.Workloads() {
+		if !workload.Finished && (removesKueue || slices.ContainsFunc(usedByWorkload(workload), func(ref queues.Ref) bool { return own[ref] })) {
+			workloads = append(workloads, workload.Namespace+"/"+workload.Name)
+		}
+	}
+	if len(workloads) > 0 {
+		slices.Sort(workloads)
+		return "waits for unfinished Workloads: " + Some(workloads, ", ") + ". Let them finish, or delete their jobs"
+	}
+	for _, live := range liveObjects(p.state, Kinds, func(live queues.Object) bool { return live.GetLabels()[v1alpha1.StackLabel] != p.stack.Name }) {
+		ref := queues.RefOf(live)
+		isQueue := ref.Kind == string(cluster.KindClusterQueue) || ref.Kind == string(cluster.KindLocalQueue)
+		if (removesKueue && isQueue) || slices.ContainsFunc(usedByObject(live), func(ref queues.Ref) bool { return own[ref] }) {
+			foreign = append(foreign, ref.String())
+		}
+	}
+	if len(foreign) > 0 {
+		return "waits for the objects of others that depend on it: " + Some(foreign, ", ") + ". Delete them"
+	}
+	return ""
+}
+
+// MoveObstacle says what must come true before a LocalQueue can be recreated as desired, or is empty. While a
+// LocalQueue is absent, Kueue takes the quota from its Workloads that hold some but are not yet admitted.
+func MoveObstacle(desired *kueue.LocalQueue, state *cluster.State) string {
+	target := state.ClusterQueues[string(desired.Spec.ClusterQueue)]
+	if target == nil || !meta.IsStatusConditionTrue(target.Status.Conditions, kueue.ClusterQueueActive) {
+		return fmt.Sprintf("ClusterQueue %s is active", desired.Spec.ClusterQueue)
+	}
+	if namespace := state.Namespaces[desired.Namespace]; namespace != nil &&
+		!queues.Selector(target.Spec.NamespaceSelector).Matches(labels.Set(namespace.Labels)) {
+		return fmt.Sprintf("the namespaceSelector of ClusterQueue %s matches its namespace", target.Name)
+	}
+	var reserved []string
+	if work := state.Work[desired.Namespace]; work != nil {
+		for _, workload := range work.Workloads {
+			if workload.LocalQueue == desired.Name && workload.Admission != nil && !workload.Admitted {
+				reserved = append(reserved, workload.Name)
+			}
+		}
+	}
+	if len(reserved) > 0 {
+		return fmt.Sprintf("Workload %s, which holds quota, has passed its admission checks", slices.Min(reserved))
+	}
+	return ""
+}
+
+// Some joins the first three items and counts the rest.
+func Some(items []string, separator string) string {
+	const shown = 3
+	if len(items) <= shown {
+		return strings.Join(items, separator)
+	}
+	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:shown], separator), separator, len(items)-shown)
+}

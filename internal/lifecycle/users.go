@@ -1,0 +1,100 @@
+package lifecycle
+
+import (
+	"cmp"
+
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/render/queues"
+)
+
+// Users knows, for each object that something refers to, one such thing.
+type Users map[queues.Ref]queues.Ref
+
+// UsersIn indexes the references of the unfinished Workloads and the Kueue objects in a State.
+func UsersIn(state *cluster.State) Users {
+	users := Users{}
+	for workload := range state.Workloads() {
+		if !workload.Finished {
+			users.add(workloadKind.named(workload.Namespace, workload.Name), usedByWorkload(workload))
+		}
+	}
+	for _, object := range liveObjects(state, Kinds, func(queues.Object) bool { return true }) {
+		users.addObject(object)
+	}
+	return users
+}
+
+// Of returns a user of an object.
+func (u Users) Of(ref queues.Ref) (user queues.Ref, used bool) {
+	user, used = u[ref]
+	return user, used
+}
+
+func (u Users) addObject(object queues.Object) { u.add(queues.RefOf(object), usedByObject(object)) }
+
+// add keeps the user that sorts first, so that messages do not change with the order of a map.
+func (u Users) add(user queues.Ref, used []queues.Ref) {
+	for _, ref := range used {
+		earlier, found := u[ref]
+		if !found || cmp.Or(cmp.Compare(user.Kind, earlier.Kind), cmp.Compare(user.Namespace, earlier.Namespace), cmp.Compare(user.Name, earlier.Name)) < 0 {
+			u[ref] = user
+		}
+	}
+}
+
+// refMaker spares each of many Workloads the look-up of its kinds.
+type refMaker queues.Ref
+
+var (
+	workloadKind     = refMaker(cluster.KindWorkload.Reference("", ""))
+	localQueueKind   = refMaker(cluster.KindLocalQueue.Reference("", ""))
+	clusterQueueKind = refMaker(cluster.KindClusterQueue.Reference("", ""))
+	cohortKind       = refMaker(cluster.KindCohort.Reference("", ""))
+	classKind        = refMaker(cluster.KindWorkloadPriorityClass.Reference("", ""))
+	flavorKind       = refMaker(cluster.KindResourceFlavor.Reference("", ""))
+	topologyKind     = refMaker(cluster.KindTopology.Reference("", ""))
+)
+
+func (m refMaker) named(namespace, name string) queues.Ref {
+	m.Namespace, m.Name = namespace, name
+	return queues.Ref(m)
+}
+
+func usedByWorkload(workload *cluster.Workload) []queues.Ref {
+	used := []queues.Ref{localQueueKind.named(workload.Namespace, workload.LocalQueue), classKind.named("", workload.PriorityClass)}
+	if workload.Admission != nil {
+		used = append(used, clusterQueueKind.named("", workload.Admission.ClusterQueue))
+		for _, assignment := range workload.Admission.PodSets {
+			for _, usage := range assignment.Usage {
+				used = append(used, flavorKind.named("", usage.Flavor))
+			}
+		}
+	}
+	return used
+}
+
+func usedByObject(object queues.Object) []queues.Ref {
+	switch object := object.(type) {
+	case *kueue.LocalQueue:
+		return []queues.Ref{clusterQueueKind.named("", string(object.Spec.ClusterQueue))}
+	case *kueue.ClusterQueue:
+		return usedByMember(object.Spec.CohortName, object.Spec.ResourceGroups)
+	case *kueue.Cohort:
+		return usedByMember(object.Spec.ParentName, object.Spec.ResourceGroups)
+	case *kueue.ResourceFlavor:
+		if object.Spec.TopologyName != nil {
+			return []queues.Ref{topologyKind.named("", string(*object.Spec.TopologyName))}
+		}
+	}
+	return nil
+}
+
+func usedByMember(cohort kueue.CohortReference, groups []kueue.ResourceGroup) []queues.Ref {
+	used := []queues.Ref{cohortKind.named("", string(cohort))}
+	for _, flavor := range queues.FlavorsOf(groups) {
+		used = append(used, flavorKind.named("", flavor))
+	}
+	return used
+}

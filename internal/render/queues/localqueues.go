@@ -1,0 +1,182 @@
+package queues
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+)
+
+// Withheld is a LocalQueue that an entry asks for and does not get.
+type Withheld struct {
+	Ref Ref
+	// Queue and Entry locate the entry: spec.queues[Queue].localQueues[Entry].
+	Queue, Entry int
+	Cause        Cause
+	// Winner is the queue that has the LocalQueue, when the Cause is Claimed.
+	Winner string
+}
+
+// Cause says why a LocalQueue is withheld.
+type Cause int
+
+// Values of Cause.
+const (
+	NamespaceAbsent Cause = iota + 1
+	NamespaceTerminating
+	// NamespaceUnmanaged is a namespace in which a job that names a LocalQueue could stay suspended for ever.
+	NamespaceUnmanaged
+	// Claimed means that the selector of an earlier queue gives the same LocalQueue.
+	Claimed
+)
+
+// localQueues renders the entries that name a namespace first, so that each overrides any entry by selector.
+func (r *renderer) localQueues() {
+	managed := r.facts.managedNamespaces()
+	named := map[cluster.Name]bool{}
+	for i, queue := range r.stack.Spec.Queues {
+		for j, entry := range queue.LocalQueues {
+			if entry.Namespace == "" {
+				continue
+			}
+			local := r.localQueue(queue.Name, entry.Namespace, &entry)
+			named[cluster.Name{Namespace: local.Namespace, Name: local.Name}] = true
+			if cause := r.facts.obstacle(entry.Namespace, managed); cause != 0 {
+				r.Withheld = append(r.Withheld, Withheld{Ref: RefOf(local), Queue: i, Entry: j, Cause: cause})
+			} else {
+				r.LocalQueues = append(r.LocalQueues, local)
+			}
+		}
+	}
+	r.selectedLocalQueues(named, managed)
+}
+
+func (r *renderer) selectedLocalQueues(named map[cluster.Name]bool, managed labels.Selector) {
+	candidates := slices.DeleteFunc(slices.Sorted(maps.Keys(r.facts.catalog.Namespaces)), func(name string) bool {
+		return r.facts.obstacle(name, managed) != 0
+	})
+	winners := map[cluster.Name]string{}
+	for i, queue := range r.stack.Spec.Queues {
+		for j, entry := range queue.LocalQueues {
+			if entry.Namespace != "" {
+				continue
+			}
+			r.LackedNamespaces = !r.facts.namespaces
+			selector := Selector(queue.NamespaceSelector.ToMeta())
+			for _, namespace := range candidates {
+				key := cluster.Name{Namespace: namespace, Name: cmp.Or(entry.Name, queue.Name)}
+				if !selector.Matches(labels.Set(r.facts.catalog.Namespaces[namespace].Labels)) || named[key] {
+					continue
+				}
+				local := r.localQueue(queue.Name, namespace, &entry)
+				if winner, claimed := winners[key]; claimed {
+					r.Withheld = append(r.Withheld, Withheld{Ref: RefOf(local), Queue: i, Entry: j, Cause: Claimed, Winner: winner})
+					continue
+				}
+				winners[key] = queue.Name
+				r.LocalQueues = append(r.LocalQueues, local)
+			}
+		}
+	}
+}
+
+func (r *renderer) localQueue(queue, namespace string, entry *v1alpha1.LocalQueue) *kueue.LocalQueue {
+	local := &kueue.LocalQueue{
+		TypeMeta:   typeMeta(cluster.KindLocalQueue),
+		ObjectMeta: objectMeta(r.stack.Name, cmp.Or(entry.Name, queue), entry.Metadata),
+		Spec: kueue.LocalQueueSpec{
+			ClusterQueue: kueue.ClusterQueueReference(queue),
+			StopPolicy:   optional(kueue.StopPolicy(entry.StopPolicy)),
+			FairSharing:  fairSharing(entry.FairSharing),
+		},
+	}
+	local.Namespace = namespace
+	return local
+}
+
+// obstacle returns 0 if a LocalQueue can be made in the namespace, or if namespaces are not known.
+func (f *Facts) obstacle(name string, managed labels.Selector) Cause {
+	switch namespace := f.catalog.Namespaces[name]; {
+	case !f.namespaces:
+		return 0
+	case namespace == nil:
+		return NamespaceAbsent
+	case namespace.Terminating:
+		return NamespaceTerminating
+	case !managed.Matches(labels.Set(namespace.Labels)):
+		return NamespaceUnmanaged
+	}
+	return 0
+}
+
+// managedNamespaces assumes Kueue's default where its configuration cannot be read.
+func (f *Facts) managedNamespaces() labels.Selector {
+	if f.catalog.Settings != nil {
+		return Selector(f.catalog.Settings.ManagedJobsNamespaceSelector)
+	}
+	own := v1alpha1.DefaultKueueNamespace
+	if controller := f.catalog.Controller(); controller != nil {
+		own = controller.Namespace
+	}
+	return Selector(byName(metav1.LabelSelectorOpNotIn, []string{metav1.NamespaceSystem, own}))
+}
+
+// Selector compiles a label selector. Like Kueue, it has a nil or faulty one match nothing.
+func Selector(selector *metav1.LabelSelector) labels.Selector {
+	compiled, err := metav1.LabelSelectorAsSelector(selector)
+	if err != nil {
+		return labels.Nothing()
+	}
+	return compiled
+}
+
+// namespaceSelector returns the queue's own selector, or else one for the namespaces of its LocalQueues.
+func namespaceSelector(queue *v1alpha1.Queue, served []string) *metav1.LabelSelector {
+	if queue.NamespaceSelector != nil {
+		return queue.NamespaceSelector.ToMeta()
+	}
+	namespaces := slices.Clone(served)
+	for _, entry := range queue.LocalQueues {
+		namespaces = append(namespaces, entry.Namespace)
+	}
+	if len(namespaces) == 0 {
+		return byName(metav1.LabelSelectorOpDoesNotExist, nil) // Every namespace has a name, so this matches none.
+	}
+	slices.Sort(namespaces)
+	return byName(metav1.LabelSelectorOpIn, slices.Compact(namespaces))
+}
+
+func byName(operator metav1.LabelSelectorOperator, names []string) *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+		{Key: corev1.LabelMetadataName, Operator: operator, Values: names},
+	}}
+}
+
+// servedNamespaces returns, by ClusterQueue, the namespaces that it admits through a live LocalQueue of a stack.
+// A derived selector keeps them: to drop the namespace of a LocalQueue that is retiring, or that has yet to move,
+// would strand the jobs that wait in it.
+func (r *renderer) servedNamespaces() map[string][]string {
+	served := map[string][]string{}
+	admits := map[string]labels.Selector{}
+	for _, local := range r.facts.catalog.LocalQueues {
+		name := string(local.Spec.ClusterQueue)
+		queue, namespace := r.facts.catalog.ClusterQueues[name], r.facts.catalog.Namespaces[local.Namespace]
+		if local.Labels[v1alpha1.StackLabel] == "" || queue == nil || namespace == nil {
+			continue
+		}
+		if admits[name] == nil {
+			admits[name] = Selector(queue.Spec.NamespaceSelector)
+		}
+		if admits[name].Matches(labels.Set(namespace.Labels)) {
+			served[name] = append(served[name], local.Namespace)
+		}
+	}
+	return served
+}

@@ -1,0 +1,81 @@
+package queues
+
+import (
+	"cmp"
+	"math/big"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/internal/cluster"
+)
+
+// isSystem says whether a node is kept for the control plane or for cluster add-ons.
+func isSystem(node *cluster.Node) bool {
+	_, controlPlane := node.Labels["node-role.kubernetes.io/control-plane"]
+	_, master := node.Labels["node-role.kubernetes.io/master"]
+	return controlPlane || master || node.Labels["kubernetes.azure.com/mode"] == "system" ||
+		slices.ContainsFunc(node.Taints, func(taint corev1.Taint) bool { return taint.Key == "CriticalAddonsOnly" })
+}
+
+// Capacity adds up what the usable nodes with these labels can allocate, without control-plane and system nodes.
+func Capacity(nodes map[string]*cluster.Node, nodeLabels map[string]string) corev1.ResourceList {
+	total := corev1.ResourceList{}
+	for _, node := range nodes {
+		if !node.Usable || !node.Has(nodeLabels) || isSystem(node) {
+			continue
+		}
+		for name, amount := range node.Allocatable {
+			sum := total[name]
+			sum.Add(amount)
+			total[name] = sum
+		}
+	}
+	return total
+}
+
+// shareOfNodes is 0 for a flavor that does not exist.
+func (r *renderer) shareOfNodes(flavor string, name corev1.ResourceName, percent int32) resource.Quantity {
+	r.LackedNodes = !r.facts.nodes
+	capacity, known := r.capacities[flavor]
+	if !known {
+		if found := r.flavorNamed(flavor); found != nil {
+			capacity = Capacity(r.facts.catalog.Nodes, found.Spec.NodeLabels)
+		}
+		r.capacities[flavor] = capacity
+	}
+	return share(name, capacity[name], cmp.Or(percent, 100))
+}
+
+func (r *renderer) flavorNamed(name string) *kueue.ResourceFlavor {
+	if at := slices.IndexFunc(r.Flavors, func(flavor *kueue.ResourceFlavor) bool { return flavor.Name == name }); at >= 0 {
+		return r.Flavors[at]
+	}
+	return r.facts.catalog.Flavors[name]
+}
+
+// share rounds down to what Kueue counts in: millicores for cpu, else whole units. Bytes are rounded to
+// mebibytes, so that people can read them. The format depends on the resource alone, not on the order of the nodes.
+func share(name corev1.ResourceName, total resource.Quantity, percent int32) resource.Quantity {
+	part := func(whole int64) int64 {
+		product := new(big.Int).Mul(big.NewInt(whole), big.NewInt(int64(percent)))
+		return product.Div(product, big.NewInt(100)).Int64()
+	}
+	const mebibyte = 1 << 20
+	switch {
+	case name == corev1.ResourceCPU:
+		return *resource.NewMilliQuantity(part(total.MilliValue()), resource.DecimalSI)
+	case isBytes(name):
+		return *resource.NewQuantity(part(total.Value())/mebibyte*mebibyte, resource.BinarySI)
+	default:
+		return *resource.NewQuantity(part(total.Value()), resource.DecimalSI)
+	}
+}
+
+func isBytes(name corev1.ResourceName) bool {
+	return name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage ||
+		strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+}

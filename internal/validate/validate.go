@@ -1,0 +1,73 @@
+// Package validate makes the checks of a KueueStack that its schema cannot afford. It refuses whatever Kueue's
+// own schema and webhooks would refuse of the rendered objects, so that a stack is applied whole or not at all.
+package validate
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/render/application"
+)
+
+// Stack returns every fault of a stack that has passed its schema, in an order that depends only on the stack.
+// The detail of each says how to cure it.
+func Stack(stack *v1alpha1.KueueStack) field.ErrorList {
+	spec, path := &stack.Spec, field.NewPath("spec")
+	var errs field.ErrorList
+	if spec.Install != nil {
+		errs = append(errs, application.Validate(spec.Install)...)
+	}
+	for i := range spec.Flavors {
+		errs = append(errs, flavor(&spec.Flavors[i], path.Child("flavors").Index(i))...)
+	}
+	if spec.FlavorDiscovery != nil {
+		errs = append(errs, discovery(spec.FlavorDiscovery, path.Child("flavorDiscovery"))...)
+	}
+	for i := range spec.Topologies {
+		errs = append(errs, topology(&spec.Topologies[i], path.Child("topologies").Index(i))...)
+	}
+	errs = append(errs, cohorts(spec.Cohorts, path.Child("cohorts"))...)
+	for i := range spec.Queues {
+		errs = append(errs, queue(&spec.Queues[i], path.Child("queues").Index(i))...)
+	}
+	errs = append(errs, uniqueLocalQueues(spec.Queues, path.Child("queues"))...)
+	for i, class := range spec.WorkloadPriorityClasses {
+		errs = append(errs, metadata(class.Metadata, path.Child("workloadPriorityClasses").Index(i))...)
+	}
+	return errs
+}
+
+func metadata(meta v1alpha1.Metadata, path *field.Path) field.ErrorList {
+	return slices.Concat(
+		labels(meta.Labels, path.Child("labels")),
+		reservedKeys(meta.Labels, path.Child("labels")),
+		ordered(apivalidation.ValidateAnnotations(meta.Annotations, path.Child("annotations"))),
+		reservedKeys(meta.Annotations, path.Child("annotations")),
+	)
+}
+
+func labels(set v1alpha1.Labels, path *field.Path) field.ErrorList {
+	return ordered(metavalidation.ValidateLabels(set, path))
+}
+
+func reservedKeys(set map[string]string, path *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	for _, key := range slices.Sorted(maps.Keys(set)) {
+		if strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/") {
+			errs = append(errs, field.Forbidden(path.Key(key), "the operator sets the keys under kueuestack.io/: remove this one"))
+		}
+	}
+	return errs
+}
+
+// ordered sorts errors that come from a walk over a map, which would otherwise rewrite status on each pass.
+func ordered(errs field.ErrorList) field.ErrorList {
+	slices.SortFunc(errs, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
+	return errs
+}
