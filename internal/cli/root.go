@@ -84,6 +84,8 @@ findings that fail a gate, and 2 for an error.`,
 	root.AddCommand(
 		newCompletionCommand(a),
 		newOptionsCommand(a),
+		newSnapshotCommand(a),
+		newVersionCommand(a),
 	)
 	return root
 }

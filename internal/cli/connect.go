@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kueuestack/kueuestack/internal/source"
+	"github.com/kueuestack/kueuestack/internal/version"
+)
+
+// restConfig returns the user's connection to the cluster.
+func (a *app) restConfig() (*rest.Config, error) {
+	config, err := a.kube.ToRESTConfig()
+	// With no kubeconfig, client-go settles for an address from the days of an unauthenticated API server.
+	if clientcmd.IsEmptyConfig(err) || (err == nil && config.Host == "http://localhost:8080" && *a.kube.APIServer == "") {
+		return nil, errors.New("no cluster is configured: set KUBECONFIG or --kubeconfig, and choose a context")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	config.QPS = -1 // The reads are few and side by side; the API server's own fairness paces them.
+	config.UserAgent = "kubectl-kueuestack/" + version.String()
+	config.WarningHandler = rest.NoWarnings{}
+	return config, nil
+}
+
+func (a *app) connect(progress *progress) (*source.Live, error) {
+	config, err := a.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	mapper, err := a.kube.ToRESTMapper()
+	if err != nil {
+		return nil, err
+	}
+	return source.NewLive(config, mapper, progress.count)
+}
+
+// load reads the snapshot at a path, or the whole cluster if the path is empty.
+func (a *app) load(ctx context.Context, snapshot string) (*source.View, error) {
+	progress := a.startProgress("Reading")
+	defer progress.stop()
+	if snapshot != "" {
+		return source.FromSnapshot(snapshot, progress.count)
+	}
+	live, err := a.connect(progress)
+	if err != nil {
+		return nil, err
+	}
+	return live.View(ctx)
+}

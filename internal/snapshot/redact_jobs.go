@@ -1,0 +1,123 @@
+package snapshot
+
+import (
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/internal/cluster"
+)
+
+func workload(meta metav1.ObjectMeta, from *kueue.Workload) *kueue.Workload {
+	kept := &kueue.Workload{
+		ObjectMeta: meta,
+		Spec: kueue.WorkloadSpec{
+			QueueName:        from.Spec.QueueName,
+			PriorityClassRef: from.Spec.PriorityClassRef,
+			Priority:         from.Spec.Priority,
+			Active:           from.Spec.Active,
+			PreemptionGates:  from.Spec.PreemptionGates,
+		},
+		Status: kueue.WorkloadStatus{
+			Conditions:      from.Status.Conditions,
+			RequeueState:    from.Status.RequeueState,
+			ReclaimablePods: from.Status.ReclaimablePods,
+			PreemptionGates: from.Status.PreemptionGates,
+		},
+	}
+	for i := range from.Spec.PodSets {
+		set := &from.Spec.PodSets[i]
+		kept.Spec.PodSets = append(kept.Spec.PodSets, kueue.PodSet{
+			Name: set.Name, Count: set.Count, MinCount: set.MinCount, TopologyRequest: set.TopologyRequest,
+			Template: corev1.PodTemplateSpec{Spec: podSpec(&set.Template.Spec)},
+		})
+	}
+	if admission := from.Status.Admission; admission != nil {
+		kept.Status.Admission = &kueue.Admission{ClusterQueue: admission.ClusterQueue}
+		for _, set := range admission.PodSetAssignments {
+			kept.Status.Admission.PodSetAssignments = append(kept.Status.Admission.PodSetAssignments, kueue.PodSetAssignment{
+				Name: set.Name, Count: set.Count, Flavors: set.Flavors, ResourceUsage: set.ResourceUsage,
+				DelayedTopologyRequest: set.DelayedTopologyRequest,
+			})
+		}
+	}
+	for _, check := range from.Status.AdmissionChecks {
+		kept.Status.AdmissionChecks = append(kept.Status.AdmissionChecks, kueue.AdmissionCheckState{
+			Name: check.Name, State: check.State, Message: check.Message, LastTransitionTime: check.LastTransitionTime,
+		})
+	}
+	return kept
+}
+
+func podSpec(from *corev1.PodSpec) corev1.PodSpec {
+	kept := cluster.TrimPodSpec(from)
+	kept.PriorityClassName = from.PriorityClassName
+	kept.SchedulingGates = from.SchedulingGates
+	return kept
+}
+
+func job(meta metav1.ObjectMeta, from *batchv1.Job) *batchv1.Job {
+	kept := &batchv1.Job{
+		ObjectMeta: meta,
+		Spec: batchv1.JobSpec{
+			Parallelism: from.Spec.Parallelism,
+			Completions: from.Spec.Completions,
+			Suspend:     from.Spec.Suspend,
+			ManagedBy:   from.Spec.ManagedBy,
+			Template:    corev1.PodTemplateSpec{Spec: podSpec(&from.Spec.Template.Spec)},
+		},
+		Status: batchv1.JobStatus{
+			StartTime: from.Status.StartTime,
+			Active:    from.Status.Active,
+			Ready:     from.Status.Ready,
+			Succeeded: from.Status.Succeeded,
+			Failed:    from.Status.Failed,
+		},
+	}
+	for _, c := range from.Status.Conditions {
+		kept.Status.Conditions = append(kept.Status.Conditions, batchv1.JobCondition{
+			Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime,
+		})
+	}
+	return kept
+}
+
+func pod(meta metav1.ObjectMeta, from *corev1.Pod) *corev1.Pod {
+	return &corev1.Pod{
+		ObjectMeta: meta,
+		Spec:       podSpec(&from.Spec),
+		Status: corev1.PodStatus{
+			Phase:                 from.Status.Phase,
+			Conditions:            from.Status.Conditions,
+			InitContainerStatuses: waiting(from.Status.InitContainerStatuses),
+			ContainerStatuses:     waiting(from.Status.ContainerStatuses),
+		},
+	}
+}
+
+// waiting keeps why containers have not started. What an ended container said may be part of its log.
+func waiting(from []corev1.ContainerStatus) []corev1.ContainerStatus {
+	var kept []corev1.ContainerStatus
+	for i := range from {
+		if state := from[i].State.Waiting; state != nil {
+			kept = append(kept, corev1.ContainerStatus{Name: from[i].Name, State: corev1.ContainerState{Waiting: state}})
+		}
+	}
+	return kept
+}
+
+func event(meta metav1.ObjectMeta, from *corev1.Event) cluster.Object {
+	if from.Reason != cluster.RefusalReason {
+		return nil
+	}
+	return &corev1.Event{
+		ObjectMeta:     meta,
+		InvolvedObject: from.InvolvedObject,
+		Reason:         from.Reason,
+		Message:        from.Message,
+		LastTimestamp:  from.LastTimestamp,
+		EventTime:      from.EventTime,
+		Series:         from.Series,
+	}
+}

@@ -1,0 +1,149 @@
+# One object of every kind. The word hunter2 marks what must never reach a snapshot.
+apiVersion: v1
+kind: List
+items:
+- apiVersion: kueuestack.io/v1alpha1
+  kind: KueueStack
+  metadata:
+    name: platform
+    annotations: {kubectl.kubernetes.io/last-applied-configuration: hunter2}
+  spec:
+    install:
+      version: 0.19.1
+      chartRepository: https://charts.example.com/hunter2
+      argoCD: {annotations: {notify: hunter2}, destination: {server: https://hunter2.example.com}}
+      kueueViz: {access: Ingress, ingress: {frontendHost: hunter2, backendHost: hunter2, annotations: {auth: hunter2}}}
+      config: {token: hunter2}
+      helmValues: {password: hunter2}
+    flavors: [{name: spot, annotations: {note: hunter2}}]
+    topologies: [{name: racks, annotations: {note: hunter2}, levels: [{nodeLabel: rack}]}]
+    cohorts: [{name: org, annotations: {note: hunter2}}]
+    workloadPriorityClasses: [{name: urgent, value: 9, annotations: {note: hunter2}}]
+    queues:
+    - name: batch
+      annotations: {note: hunter2}
+      quotas: [{flavor: spot, nominalQuota: {cpu: 4}}]
+      localQueues: [{namespace: team, annotations: {note: hunter2}}]
+- apiVersion: kueue.x-k8s.io/v1beta2
+  kind: ClusterQueue
+  metadata:
+    name: batch
+    labels: {kueuestack.io/stack: platform}
+    annotations: {note: hunter2, argocd.argoproj.io/tracking-id: "queues:kueue.x-k8s.io/ClusterQueue:/batch"}
+    managedFields: [{manager: hunter2}]
+  spec:
+    cohortName: org
+    namespaceSelector: {}
+    resourceGroups: [{coveredResources: [cpu], flavors: [{name: spot, resources: [{name: cpu, nominalQuota: 4}]}]}]
+- {apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {namespace: team, name: batch}, spec: {clusterQueue: batch}}
+- {apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: spot}, spec: {nodeLabels: {pool: spot}}}
+- {apiVersion: kueue.x-k8s.io/v1beta2, kind: Cohort, metadata: {name: org}}
+- {apiVersion: kueue.x-k8s.io/v1beta2, kind: Topology, metadata: {name: racks}, spec: {levels: [{nodeLabel: rack}]}}
+- {apiVersion: kueue.x-k8s.io/v1beta2, kind: WorkloadPriorityClass, metadata: {name: urgent}, value: 9}
+- {apiVersion: kueue.x-k8s.io/v1beta2, kind: AdmissionCheck, metadata: {name: budget}, spec: {controllerName: example.com/budget}}
+- {apiVersion: v1, kind: Namespace, metadata: {name: team, labels: {tier: gold}, annotations: {owner: hunter2}}}
+- apiVersion: v1
+  kind: Node
+  metadata: {name: node-1, labels: {pool: spot}}
+  spec: {providerID: hunter2, taints: [{key: spot, effect: NoSchedule}]}
+  status:
+    allocatable: {cpu: 8}
+    addresses: [{type: Hostname, address: hunter2}]
+    images: [{names: [hunter2]}]
+    conditions: [{type: Ready, status: "True", message: hunter2}]
+- {apiVersion: v1, kind: LimitRange, metadata: {namespace: team, name: limits}, spec: {limits: [{type: Container, defaultRequest: {cpu: 1}}]}}
+- {apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: kata}, handler: hunter2, overhead: {podFixed: {cpu: 250m}}}
+- {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 7, description: hunter2}
+- apiVersion: apps/v1
+  kind: Deployment
+  metadata: {namespace: kueue-system, name: kueue-controller-manager}
+  spec:
+    template:
+      spec:
+        containers:
+        - name: manager
+          image: hunter2.example.com/kueue:v0.19.1
+          args: [--config=/etc/kueue.yaml, --token=hunter2, "--feature-gates=PriorityBoost=true,PartialAdmission=false"]
+          env: [{name: TOKEN, value: hunter2}]
+          volumeMounts: [{name: config, mountPath: /etc/kueue.yaml, subPath: config.yaml}]
+        volumes:
+        - {name: config, configMap: {name: kueue-manager-config}}
+        - {name: cert, secret: {secretName: hunter2}}
+  status: {availableReplicas: 1}
+- apiVersion: v1
+  kind: ConfigMap
+  metadata: {namespace: kueue-system, name: kueue-manager-config}
+  data:
+    other: hunter2
+    config.yaml: |
+      # hunter2
+      multiKueue: {origin: hunter2}
+      integrations: {frameworks: [batch/job, pod]}
+      fairSharing: {preemptionStrategies: [LessThanInitialShare]}
+      resources: {excludeResourcePrefixes: [example.com/]}
+- apiVersion: kueue.x-k8s.io/v1beta2
+  kind: Workload
+  metadata:
+    namespace: team
+    name: job-train-1
+    uid: workload-uid
+    creationTimestamp: "2026-01-01T10:00:00Z"
+    annotations: {provreq.kueue.x-k8s.io/token: hunter2, kueue.x-k8s.io/priority-boost: "3"}
+    ownerReferences: [{apiVersion: batch/v1, kind: Job, name: train, uid: job-uid, controller: true}]
+  spec:
+    queueName: batch
+    priority: 9
+    priorityClassRef: {group: kueue.x-k8s.io, kind: WorkloadPriorityClass, name: urgent}
+    podSets:
+    - name: main
+      count: 3
+      minCount: 2
+      template: &template
+        metadata: {annotations: {note: hunter2}}
+        spec: &pod
+          priorityClassName: high
+          serviceAccountName: hunter2
+          nodeSelector: {pool: spot}
+          tolerations: [{key: spot, operator: Exists}]
+          imagePullSecrets: [{name: hunter2}]
+          volumes: [{name: data, secret: {secretName: hunter2}}]
+          initContainers: [{name: fetch, image: hunter2, command: [hunter2], restartPolicy: Always}]
+          containers:
+          - name: main
+            image: hunter2
+            command: [hunter2]
+            args: [hunter2]
+            env: [{name: TOKEN, value: hunter2}]
+            envFrom: [{secretRef: {name: hunter2}}]
+            livenessProbe: {exec: {command: [hunter2]}}
+            resources: {requests: {cpu: 1}}
+  status:
+    reclaimablePods: [{name: main, count: 1}]
+    requeueState: {count: 1}
+    admission:
+      clusterQueue: batch
+      podSetAssignments: [{name: main, count: 3, flavors: {cpu: spot}, resourceUsage: {cpu: 3}}]
+    admissionChecks:
+    - {name: budget, state: Pending, message: counting, podSetUpdates: [{name: main, annotations: {token: hunter2}}]}
+    conditions: [{type: QuotaReserved, status: "True", reason: QuotaReserved, lastTransitionTime: "2026-01-01T10:00:01Z"}]
+- apiVersion: batch/v1
+  kind: Job
+  metadata: {namespace: team, name: train, uid: job-uid, labels: {kueue.x-k8s.io/queue-name: batch}}
+  spec: {suspend: true, parallelism: 3, completions: 3, template: *template}
+  status: {succeeded: 1, conditions: [{type: Suspended, status: "True", message: hunter2}]}
+- apiVersion: v1
+  kind: Pod
+  metadata: {namespace: team, name: train-a, labels: {kueue.x-k8s.io/podset: main}}
+  spec: *pod
+  status:
+    phase: Pending
+    initContainerStatuses: [{name: fetch, image: hunter2, state: {terminated: {message: hunter2}}}]
+    containerStatuses: [{name: main, image: hunter2, state: {waiting: {reason: ErrImagePull}}, lastState: {terminated: {message: hunter2}}}]
+- apiVersion: v1
+  kind: Event
+  metadata: {namespace: team, name: train.1}
+  involvedObject: {kind: Job, name: train, uid: job-uid}
+  reason: FailedCreate
+  message: exceeded quota
+  lastTimestamp: "2026-01-01T10:00:02Z"
+  source: {host: hunter2}
