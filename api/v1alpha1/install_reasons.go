@@ -44,6 +44,9 @@ const (
 	ReasonDeploymentUnavailable = "DeploymentUnavailable"
 )
 
+// ReasonInstallNotObserved is the reason of all three conditions while they are Unknown because a read failed.
+const ReasonInstallNotObserved = "InstallNotObserved"
+
 // Reasons of the findings about the installation.
 const (
 	// ReasonVersionNewerThanKnown means that install.version is a later minor than the operator knows.

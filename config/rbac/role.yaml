@@ -25,11 +25,56 @@ rules:
   - list
   - watch
 - apiGroups:
+  - apiextensions.k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - admissionchecks.kueue.x-k8s.io
+  - clusterqueues.kueue.x-k8s.io
+  - cohorts.kueue.x-k8s.io
+  - localqueues.kueue.x-k8s.io
+  - multikueueclusters.kueue.x-k8s.io
+  - multikueueconfigs.kueue.x-k8s.io
+  - provisioningrequestconfigs.kueue.x-k8s.io
+  - resourceflavors.kueue.x-k8s.io
+  - topologies.kueue.x-k8s.io
+  - workloadpriorityclasses.kueue.x-k8s.io
+  - workloads.kueue.x-k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - patch
+- apiGroups:
+  - apiregistration.k8s.io
+  resourceNames:
+  - v1beta2.visibility.kueue.x-k8s.io
+  resources:
+  - apiservices
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - apps
   resources:
   - deployments
   verbs:
   - list
+  - watch
+- apiGroups:
+  - argoproj.io
+  resources:
+  - applications
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
   - watch
 - apiGroups:
   - batch
@@ -45,11 +90,18 @@ rules:
   - clusterqueues
   - cohorts
   - localqueues
-  - resourceflavors
   - topologies
   - workloadpriorityclasses
   - workloads
   verbs:
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - resourceflavors
+  verbs:
+  - create
   - list
   - watch
 - apiGroups:

@@ -130,8 +130,14 @@ type Condition struct {
 type OperationState struct {
 	Phase      string       `json:"phase"`
 	Message    string       `json:"message,omitempty"`
-	RetryCount int64        `json:"retryCount,omitempty"`
 	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
+	SyncResult SyncResult   `json:"syncResult"`
+}
+
+// SyncResult says what a sync did with each object.
+type SyncResult struct {
+	Source    Source     `json:"source"`
+	Resources []Resource `json:"resources,omitempty"`
 }
 
 // Resource is an object that the Application holds or should hold.
@@ -140,6 +146,7 @@ type Resource struct {
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name,omitempty"`
 	Status    string `json:"status,omitempty"`
+	Message   string `json:"message,omitempty"`
 	Health    Health `json:"health"`
 }
 

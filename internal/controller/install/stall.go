@@ -1,0 +1,103 @@
+package install
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/lifecycle"
+	"github.com/kueuestack/kueuestack/internal/render/application"
+)
+
+// stall says why a stack with install must leave the Application alone, or is nil.
+func stall(f *facts) *Stall {
+	if installer := installerOf(f); installer.Name != f.stack.Name {
+		return &Stall{v1alpha1.ReasonInstallConflict, fmt.Sprintf(
+			"KueueStack %s installs Kueue, and a cluster can run only one. Remove spec.install from this stack to use that Kueue.", installer.Name)}
+	}
+	if refusal := adoptionRefusal(f); refusal != "" {
+		return &Stall{v1alpha1.ReasonOwnershipConflict, refusal}
+	}
+	for _, controller := range f.controllers {
+		if f.isOurs(controller) {
+			continue
+		}
+		return &Stall{v1alpha1.ReasonForeignKueueFound, fmt.Sprintf(
+			"Deployment %s/%s runs a Kueue that did not come from %s, and a cluster can run only one. "+
+				"Remove spec.install to use that Kueue. If another Application installs it, name that one in "+
+				"spec.install.argoCD and set spec.adoptionPolicy; kubectl kueuestack import writes such a stack.",
+			controller.Namespace, controller.Name, f.reference())}
+	}
+	if err := application.CheckVersion(f.install.Version, f.kueueVersion()); err != nil {
+		return &Stall{v1alpha1.ReasonUnsupportedVersionChange, fmt.Sprintf("Kueue is left as it is, because %v.", err)}
+	}
+	return nil
+}
+
+// installerOf picks the one stack that may install: the holder of an Application, else the oldest.
+// Every stack comes to the same answer, so none undoes the work of another.
+func installerOf(f *facts) *v1alpha1.KueueStack {
+	candidates := []*v1alpha1.KueueStack{f.stack}
+	for _, other := range f.stacks {
+		if other.Name != f.stack.Name && other.Spec.Install != nil {
+			candidates = append(candidates, other)
+		}
+	}
+	rank := func(stack *v1alpha1.KueueStack) int {
+		if slices.Contains(f.holders, stack.Name) {
+			return 0
+		}
+		return 1
+	}
+	return slices.MinFunc(candidates, func(a, b *v1alpha1.KueueStack) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+// adoptionRefusal says why the stack may not take an Application that exists, or is empty.
+func adoptionRefusal(f *facts) string {
+	if f.live == nil {
+		return ""
+	}
+	// No policy overrides these two: Argo CD would prune all that the Application holds now.
+	if !f.holdsApplication() && f.app.KueueSource() == nil {
+		return f.reference() + " exists and does not install Kueue. Choose another spec.install.argoCD.applicationName."
+	}
+	if namespace := f.app.Spec.Destination.Namespace; namespace != f.install.Namespace && f.runsKueueIn(namespace) {
+		return fmt.Sprintf("%s runs Kueue in namespace %q, which taking it over would move. Use that as spec.install.namespace.", f.reference(), namespace)
+	}
+	if f.holdsApplication() {
+		return ""
+	}
+	if server := f.app.Spec.Destination; !sameCluster(server, f.install.ArgoCD.Destination) && !slices.ContainsFunc(f.controllers, f.isOurs) {
+		return fmt.Sprintf("%s installs Kueue at destination %s, which may be another cluster. "+
+			"Choose another spec.install.argoCD.applicationName, or use that destination if it is this cluster.", f.reference(), cmp.Or(server.Server, server.Name))
+	}
+	// A live stack whose label this is has dropped install, or it would be the installer. So it has let go.
+	holder := f.live.GetLabels()[v1alpha1.StackLabel]
+	if slices.ContainsFunc(f.stacks, func(stack *v1alpha1.KueueStack) bool { return stack.Name == holder }) {
+		return ""
+	}
+	if conflict := lifecycle.AdoptionConflict(f.live, f.stack.Spec.AdoptionPolicy); conflict != "" {
+		return fmt.Sprintf("%s %s.", f.reference(), conflict)
+	}
+	return ""
+}
+
+func (f *facts) runsKueueIn(namespace string) bool {
+	for _, controller := range f.controllers {
+		if controller.Namespace == namespace {
+			return true
+		}
+	}
+	return false
+}
+
+// sameCluster compares by whichever of server and name the stack uses, since Argo CD fills in the other.
+func sameCluster(have application.Destination, want v1alpha1.Destination) bool {
+	if want.Server != "" {
+		return have.Server == want.Server
+	}
+	return have.Name == want.Name
+}
