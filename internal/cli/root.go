@@ -82,6 +82,9 @@ findings that fail a gate, and 2 for an error.`,
 	addKubectlFlags(root, a)
 
 	root.AddCommand(
+		newLintCommand(a),
+		newRenderCommand(a),
+		newImportCommand(a),
 		newCompletionCommand(a),
 		newOptionsCommand(a),
 		newSnapshotCommand(a),

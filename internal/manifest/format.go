@@ -26,7 +26,7 @@ func Format(value any, isQuantity func(keys []string) bool) ([]byte, error) {
 	if fault != nil {
 		return nil, fault
 	}
-	restyle(documents[0], nil, isQuantity)
+	restyle(documents[0], nil, false, isQuantity)
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
@@ -38,7 +38,7 @@ func Format(value any, isQuantity func(keys []string) bool) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-func restyle(node *yaml.Node, keys []string, isQuantity func([]string) bool) {
+func restyle(node *yaml.Node, keys []string, inList bool, isQuantity func([]string) bool) {
 	if node.Kind == yaml.ScalarNode {
 		restyleScalar(node, isQuantity(keys))
 		return
@@ -47,17 +47,17 @@ func restyle(node *yaml.Node, keys []string, isQuantity func([]string) bool) {
 	for i, child := range node.Content {
 		switch {
 		case node.Kind == yaml.SequenceNode:
-			restyle(child, keys, isQuantity)
+			restyle(child, keys, true, isQuantity)
 		case i%2 == 0:
 			restyleScalar(child, false)
 		default:
-			restyle(child, append(keys, node.Content[i-1].Value), isQuantity)
+			restyle(child, append(keys, node.Content[i-1].Value), false, isQuantity)
 		}
 		width += len(child.Value) + len(", ")
 		flat = flat && child.Kind == yaml.ScalarNode
 	}
 	// The first two levels stay open, since people add to them.
-	if flat && len(keys) > 2 && width <= flowWidth {
+	if flat && (len(keys) > 2 || inList) && width <= flowWidth {
 		node.Style = yaml.FlowStyle
 	}
 }

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/kueuestack/kueuestack/internal/importer"
+	"github.com/kueuestack/kueuestack/internal/manifest"
+)
+
+type importOptions struct {
+	importer.Options
+	input     *manifest.Input
+	selector  string
+	fromNodes bool
+	groupBy   []string
+}
+
+func newImportCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "import [-f FILE]",
+		Short: "Write a stack from the Kueue objects of a cluster or of files",
+		Long: `Write a stack from the Kueue objects of a cluster or of files, and from the
+Argo CD Application that installs Kueue.
+
+The stack goes to standard output. Standard error lists what could not be
+carried over, which gives exit status 1, and the steps to take first where
+Argo CD, Flux or Helm manages the objects today.`,
+		Example: `  # The whole cluster
+  kubectl kueuestack import > stack.yaml
+
+  # One team's files, as a stack of its own
+  kubectl kueuestack import -f teams/vision/ --name vision > vision.yaml
+
+  # A first stack, for a cluster that has no queues yet
+  kubectl kueuestack import --from-nodes -n ml > stack.yaml`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	o := &importOptions{input: addFilenameFlag(cmd, "What to read in place of the cluster")}
+	output := addOutputFlag(cmd, formatYAML, formatJSON)
+	cmd.Flags().StringVar(&o.Name, "name", "batch", "The `name` of the stack")
+	cmd.Flags().StringVarP(&o.selector, "selector", "l", "", "Read only the objects with these `labels`")
+	cmd.Flags().BoolVar(&o.fromNodes, "from-nodes", false, "Draft flavors and a queue from the nodes")
+	cmd.Flags().StringSliceVar(&o.groupBy, "group-by", nil, "With --from-nodes, the node `labels` that tell pools apart (default: the cloud's pool label)")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if len(o.groupBy) > 0 && !o.fromNodes {
+			return errors.New("--group-by needs --from-nodes")
+		}
+		o.Namespace = *a.kube.Namespace
+		result, err := a.importStack(cmd.Context(), o)
+		if err != nil {
+			return err
+		}
+		return a.printImport(output.format, result)
+	}
+	return cmd
+}
+
+func (a *app) importStack(ctx context.Context, o *importOptions) (*importer.Result, error) {
+	selector, err := labels.Parse(o.selector)
+	if err != nil {
+		return nil, fmt.Errorf("--selector: %w", err)
+	}
+	var objects []*manifest.Object
+	var unread []importer.Remark
+	if len(o.input.Paths) > 0 {
+		objects, err = o.input.Read(a.In)
+		objects = slices.DeleteFunc(objects, func(object *manifest.Object) bool { return !selector.Matches(labels.Set(object.GetLabels())) })
+	} else {
+		objects, unread, err = a.readForImport(ctx, o)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if o.fromNodes {
+		return importer.FromNodes(objects, o.groupBy, o.Options)
+	}
+	result, err := importer.Import(objects, o.Options)
+	if err != nil {
+		return nil, err
+	}
+	result.Losses = append(result.Losses, unread...)
+	return result, nil
+}
+
+func (a *app) readForImport(ctx context.Context, o *importOptions) ([]*manifest.Object, []importer.Remark, error) {
+	config, err := a.restConfig()
+	if err != nil {
+		return nil, nil, err
+	}
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, nil, err
+	}
+	progress := a.startProgress("Reading the cluster")
+	defer progress.stop()
+	live := importer.Cluster{Client: client, Selector: o.selector, OnObject: progress.count}
+	if o.fromNodes {
+		nodes, err := live.Nodes(ctx)
+		return nodes, nil, err
+	}
+	return live.Objects(ctx)
+}
+
+func (a *app) printImport(f format, result *importer.Result) error {
+	p := a.stderr()
+	printHandovers(p, result.Handovers)
+	text, err := result.YAML()
+	if f == formatJSON {
+		text, err = encodeData(f, result.Stack)
+	}
+	if err == nil {
+		_, err = a.Out.Write(text)
+	}
+	for _, note := range result.Notes {
+		p.linef("%s %s", faint("note:"), note)
+	}
+	for _, loss := range result.Losses {
+		p.linef("%s %s", red("not carried over:"), loss)
+	}
+	if err = errors.Join(err, p.err); err == nil && len(result.Losses) > 0 {
+		return errFindings
+	}
+	return err
+}

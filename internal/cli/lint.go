@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/lint"
+	"github.com/kueuestack/kueuestack/internal/manifest"
+)
+
+// lintReport is what lint prints with -o json or yaml.
+type lintReport struct {
+	Stacks   int            `json:"stacks"`
+	Errors   int            `json:"errors"`
+	Warnings int            `json:"warnings"`
+	Items    []lint.Message `json:"items"`
+}
+
+func newLintCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "lint -f FILE",
+		Short: "Check stacks offline, as the API server and the operator would",
+		Long: `Check stacks offline, as the API server and the operator would.
+
+An error is something that one of them would refuse, and gives exit status 1.
+A warning works, but probably not as meant. Objects of other kinds are ignored.`,
+		Example: `  # Check a stack
+  kubectl kueuestack lint -f stack.yaml
+
+  # Check a whole repository, and fail on warnings too
+  kubectl kueuestack lint -R -f clusters/ --strict
+
+  # Also compare quotas and selectors with a cluster's nodes and namespaces
+  kubectl kueuestack lint -f stack.yaml --snapshot cluster.snapshot`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	input := addFilenameFlag(cmd, "The stacks")
+	snapshot := addOfflineSnapshotFlag(cmd)
+	output := addOutputFlag(cmd, formatText, formatJSON, formatYAML)
+	strict := cmd.Flags().Bool("strict", false, "Exit with status 1 on warnings too")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		report, err := a.lint(cmd.Context(), input, *snapshot)
+		if err != nil {
+			return err
+		}
+		if output.format == formatText {
+			err = printLintReport(a.stdout(), report)
+		} else {
+			err = printData(a.Out, output.format, report)
+		}
+		if err == nil && (report.Errors > 0 || *strict && report.Warnings > 0) {
+			return errFindings
+		}
+		return err
+	}
+	return cmd
+}
+
+func (a *app) lint(ctx context.Context, input *manifest.Input, snapshot string) (*lintReport, error) {
+	objects, err := input.Read(a.In)
+	faults, malformed := errors.AsType[manifest.Errors](err)
+	if err != nil && !malformed {
+		return nil, err
+	}
+	state, err := a.offlineState(ctx, snapshot)
+	if err != nil {
+		return nil, err
+	}
+	messages, stacks := lint.Check(objects, state)
+	if stacks == 0 && !malformed {
+		return nil, lint.ErrNoStack
+	}
+	report := &lintReport{Stacks: stacks, Items: []lint.Message{}}
+	for _, message := range append(lint.Malformed(faults), messages...) {
+		report.Items = append(report.Items, message)
+		switch message.Severity {
+		case lint.SeverityError:
+			report.Errors++
+		case lint.SeverityWarning:
+			report.Warnings++
+		case lint.SeverityNote:
+		}
+	}
+	return report, nil
+}
+
+func printLintReport(p *printer, report *lintReport) error {
+	labels := map[lint.Severity]styled{
+		lint.SeverityError: red("error:"), lint.SeverityWarning: yellow("warning:"), lint.SeverityNote: faint("note:"),
+	}
+	for _, message := range report.Items {
+		p.linef("%s: %s %s %s", message.Position, labels[message.Severity], message.Text(), faint("["+message.Reason+"]"))
+	}
+	p.linef("Stacks: %d, errors: %d, warnings: %d", report.Stacks, report.Errors, report.Warnings)
+	return p.err
+}
+
+// addOfflineSnapshotFlag adds --snapshot to a command that never reads a cluster.
+func addOfflineSnapshotFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("snapshot", "", "Take nodes and namespaces from this snapshot `file`")
+}
+
+// offlineState returns the snapshot's state, or nil without one.
+func (a *app) offlineState(ctx context.Context, snapshot string) (*cluster.State, error) {
+	if snapshot == "" {
+		return nil, nil
+	}
+	view, err := a.load(ctx, snapshot)
+	if err != nil {
+		return nil, err
+	}
+	return view.State, nil
+}

@@ -1,0 +1,92 @@
+package importer
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/tools/pager"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/internal/manifest"
+	"github.com/kueuestack/kueuestack/internal/render/application"
+)
+
+// Cluster reads what there is to import from a cluster. It asks for each kind in the newest version that is served, so
+// it also reads a Kueue that is too old for the operator.
+type Cluster struct {
+	Client dynamic.Interface
+	// Selector limits what is read to objects with these labels.
+	Selector string
+	// OnObject is called for each object read.
+	OnObject func()
+}
+
+// Objects returns Kueue's configuration objects, and the Applications that install Kueue. Unread lists the kinds that
+// a stack can do without and that the user may not read.
+func (c Cluster) Objects(ctx context.Context) (objects []*manifest.Object, unread []Remark, err error) {
+	for _, kind := range slices.Concat(slices.Sorted(maps.Keys(readable)), referenced, []string{kindApplication}) {
+		found, err := c.list(ctx, servedAs(kind)...)
+		if _, needed := readable[kind]; !needed && apierrors.IsForbidden(err) {
+			unread = append(unread, Remark{Message: fmt.Sprintf("you may not list %ss in all namespaces, so any that exist were not considered", kind)})
+			continue
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		objects = append(objects, found...)
+	}
+	return slices.DeleteFunc(objects, func(object *manifest.Object) bool { return !concernsKueue(object) }), unread, nil
+}
+
+// Nodes returns the cluster's nodes.
+func (c Cluster) Nodes(ctx context.Context) ([]*manifest.Object, error) {
+	return c.list(ctx, schema.GroupVersionKind{Version: "v1", Kind: kindNode})
+}
+
+func servedAs(kind string) []schema.GroupVersionKind {
+	if kind == kindApplication {
+		return []schema.GroupVersionKind{application.GroupVersionKind}
+	}
+	versions, managed := readable[kind]
+	if !managed {
+		versions = allVersions
+	}
+	var kinds []schema.GroupVersionKind
+	for _, version := range versions {
+		kinds = append(kinds, schema.GroupVersionKind{Group: kueue.SchemeGroupVersion.Group, Version: version, Kind: kind})
+	}
+	return kinds
+}
+
+// list reads the first of the versions that is served, and gives nothing if none is.
+func (c Cluster) list(ctx context.Context, versions ...schema.GroupVersionKind) ([]*manifest.Object, error) {
+	for _, gvk := range versions {
+		resource, _ := meta.UnsafeGuessKindToResource(gvk)
+		var objects []*manifest.Object
+		err := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return c.Client.Resource(resource).List(ctx, options)
+		}).EachListItem(ctx, metav1.ListOptions{LabelSelector: c.Selector}, func(item runtime.Object) error {
+			object := &manifest.Object{Unstructured: *item.(*unstructured.Unstructured)}
+			object.SetManagedFields(nil)
+			objects = append(objects, object)
+			c.OnObject()
+			return nil
+		})
+		if err == nil {
+			return objects, nil
+		}
+		if !apierrors.IsNotFound(err) {
+			return nil, fmt.Errorf("listing %s: %w", resource.Resource, err)
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,148 @@
+// Package lint judges KueueStacks with no cluster: first as the API server would, then as the controller would.
+package lint
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/findings"
+	"github.com/kueuestack/kueuestack/internal/manifest"
+	"github.com/kueuestack/kueuestack/internal/render/application"
+	"github.com/kueuestack/kueuestack/internal/render/queues"
+	"github.com/kueuestack/kueuestack/internal/validate"
+)
+
+// ErrNoStack says that an input holds nothing to judge.
+var ErrNoStack = errors.New("the input has no KueueStack (`import -f` makes one from Kueue's own objects)")
+
+// Check judges every stack among the objects, and returns how many there are. The state may be nil; with one, the
+// findings take in its nodes, namespaces and queues.
+func Check(objects []*manifest.Object, state *cluster.State) (messages []Message, stacks int) {
+	facts := queues.FactsOf(state)
+	claims := claims{}
+	for _, object := range objects {
+		if !meantAsStack(object) {
+			continue
+		}
+		stacks++
+		r := &review{object: object}
+		if stack := r.accept(); stack != nil {
+			rendered := queues.Render(stack, facts)
+			r.addFindings(stack, rendered, state)
+			claims.check(r, stack, rendered)
+		}
+		messages = append(messages, r.sorted()...)
+	}
+	return messages, stacks
+}
+
+// Stacks returns the stacks among the objects, defaulted as the API server would store them. The error lists all that
+// the API server or the controller would refuse, or is ErrNoStack.
+func Stacks(objects []*manifest.Object) ([]*v1alpha1.KueueStack, error) {
+	var stacks []*v1alpha1.KueueStack
+	var refusals []error
+	for _, object := range objects {
+		if !meantAsStack(object) {
+			continue
+		}
+		r := &review{object: object}
+		stacks = append(stacks, r.accept())
+		for _, message := range r.sorted() {
+			if message.Severity == SeverityError {
+				refusals = append(refusals, errors.New(message.String()))
+			}
+		}
+	}
+	switch {
+	case len(refusals) > 0:
+		return nil, errors.Join(refusals...)
+	case len(stacks) == 0:
+		return nil, ErrNoStack
+	}
+	return stacks, nil
+}
+
+// meantAsStack also takes in an object whose kind or group is mistyped, which must not pass as someone else's.
+func meantAsStack(object *manifest.Object) bool {
+	return strings.EqualFold(object.GetKind(), v1alpha1.KueueStackKind) ||
+		object.GroupVersionKind().Group == v1alpha1.GroupVersion.Group && object.GetKind() != "AdmissionReport"
+}
+
+// review collects the messages about one stack.
+type review struct {
+	object   *manifest.Object
+	messages []Message
+}
+
+// accept returns the stack as stored, or nil if the API server or the controller would refuse it.
+func (r *review) accept() *v1alpha1.KueueStack {
+	stored := r.admit()
+	if r.failed() {
+		return nil
+	}
+	r.checkSize(stored)
+	stack := &v1alpha1.KueueStack{}
+	if err := stored.Into(stack); err != nil {
+		r.add(SeverityError, v1alpha1.ReasonInvalidSpec, "", err.Error(), "")
+		return nil
+	}
+	for _, err := range validate.Stack(stack) {
+		r.add(SeverityError, v1alpha1.ReasonInvalidSpec, err.Field, describe(err), "")
+	}
+	if install := stack.Spec.Install; install != nil {
+		if err := application.CheckVersion(install.Version, ""); err != nil {
+			r.add(SeverityError, v1alpha1.ReasonUnsupportedVersionChange, "spec.install.version", err.Error(), "")
+		}
+	}
+	if r.failed() {
+		return nil
+	}
+	return stack
+}
+
+func (r *review) addFindings(stack *v1alpha1.KueueStack, rendered *queues.Result, state *cluster.State) {
+	for _, finding := range application.Findings(stack.Spec.Install, "") {
+		r.add(SeverityWarning, finding.Reason, pathText(finding.Path), finding.Message, finding.Cure)
+	}
+	for _, finding := range findings.Check(stack, rendered, state) {
+		r.add(SeverityWarning, finding.Reason, pathText(finding.Path), finding.Message, finding.Cure)
+	}
+	if rendered.LackedNodes {
+		r.add(SeverityNote, ReasonNotChecked, "spec", "flavorDiscovery and fromNodes were not checked, as no nodes are known", "Pass --snapshot.")
+	}
+	if rendered.LackedNamespaces {
+		r.add(SeverityNote, ReasonNotChecked, "spec.queues", "localQueues without a namespace were not checked, as no namespaces are known", "Pass --snapshot.")
+	}
+}
+
+func pathText(path *field.Path) string {
+	if path == nil {
+		return "spec"
+	}
+	return path.String()
+}
+
+func (r *review) add(severity Severity, reason, path, message, fix string) {
+	r.messages = append(r.messages, Message{
+		Position: r.object.Position(path), Stack: r.object.GetName(), Field: path,
+		Severity: severity, Reason: reason, Message: message, Fix: fix,
+	})
+}
+
+func (r *review) failed() bool {
+	return slices.ContainsFunc(r.messages, func(m Message) bool { return m.Severity == SeverityError })
+}
+
+// sorted gives the messages in the file's order. The libraries find them in the order of Go's maps.
+func (r *review) sorted() []Message {
+	slices.SortFunc(r.messages, func(a, b Message) int {
+		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Field, b.Field), cmp.Compare(a.Message, b.Message))
+	})
+	return slices.Compact(r.messages)
+}

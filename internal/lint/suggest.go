@@ -1,0 +1,108 @@
+package lint
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+)
+
+// maxUnknownFields bounds the messages about a file that is something else altogether.
+const maxUnknownFields = 100
+
+// kueueSpellings are what people bring from Kueue's own objects, and the field of a stack that does the same job.
+var kueueSpellings = map[string]string{
+	"admissionChecks": "admissionChecksStrategy",
+	"clusterQueues":   "queues",
+	"cohort":          "cohortName",
+	"name":            "flavor",
+	"parent":          "parentName",
+	"priorityClasses": "workloadPriorityClasses",
+	"resourceFlavors": "flavors",
+	"resourceGroups":  "quotas",
+	"resources":       "nominalQuota",
+	"values":          "helmValues",
+}
+
+var metadataFields = []string{"annotations", "finalizers", "labels", "name"}
+
+func (r *review) addUnknownFields(root *schema.Structural, paths []string) {
+	for _, path := range paths[:min(len(paths), maxUnknownFields)] {
+		r.add(SeverityError, ReasonUnknownField, path, "unknown field", suggest(root, path))
+	}
+	if more := len(paths) - maxUnknownFields; more > 0 {
+		r.add(SeverityError, ReasonUnknownField, "", fmt.Sprintf("%d more fields are unknown", more), "")
+	}
+}
+
+// suggest says what an unknown field was probably meant to be.
+func suggest(root *schema.Structural, path string) string {
+	parents, name := descend(root, path)
+	here := parents[len(parents)-1]
+	known := slices.Sorted(maps.Keys(here.Properties))
+	if rest, inMetadata := strings.CutPrefix(path, "metadata."); inMetadata {
+		known, name = metadataFields, rest
+	}
+	if meant := kueueSpellings[name]; slices.Contains(known, meant) {
+		return fmt.Sprintf("Did you mean %q?", meant)
+	}
+	if meant := nearest(name, known); meant != "" {
+		return fmt.Sprintf("Did you mean %q?", meant)
+	}
+	if len(parents) > 1 && hasField(parents[len(parents)-2], name) {
+		return "It belongs one level up: check its indentation."
+	}
+	for _, sibling := range known {
+		if child := here.Properties[sibling]; hasField(&child, name) {
+			return fmt.Sprintf("It belongs under %q: check its indentation.", sibling)
+		}
+	}
+	return "The fields here are " + strings.Join(known, ", ") + "."
+}
+
+// descend returns the schemas of the objects along the path, and what is left of it where the schema ends.
+func descend(root *schema.Structural, path string) (parents []*schema.Structural, rest string) {
+	parents = []*schema.Structural{root}
+	for {
+		element, after, found := strings.Cut(path, ".")
+		name, _, _ := strings.Cut(element, "[")
+		child, known := parents[len(parents)-1].Properties[name]
+		if !found || !known {
+			return parents, path
+		}
+		parents, path = append(parents, entrySchema(&child)), after
+	}
+}
+
+// entrySchema looks through a list to its items.
+func entrySchema(s *schema.Structural) *schema.Structural {
+	if s.Items != nil {
+		return s.Items
+	}
+	return s
+}
+
+func hasField(s *schema.Structural, name string) bool {
+	_, found := entrySchema(s).Properties[name]
+	return found
+}
+
+// nearest returns the candidate that a slip or two would explain, or "".
+func nearest(name string, candidates []string) string {
+	best, limit := "", 2
+	if len(name) > 8 {
+		limit = 3
+	}
+	for _, candidate := range candidates {
+		if len(name) > len(candidate)+limit {
+			continue
+		}
+		if distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); distance <= limit {
+			best, limit = candidate, distance-1
+		}
+	}
+	return best
+}
