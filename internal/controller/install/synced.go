@@ -201,7 +201,7 @@ func listResources(resources []application.Resource, matches func(application.Re
 
 // passingDetail is what differs between two reports of one fault: counters, clocks, temporary files and source ports.
 var passingDetail = regexp.MustCompile(`( due to application controller sync timeout)?\.? Retrying attempt #\d+ at \S+|` +
-	` \(retried \d+ times\)\.?| \(cached\)| --destination \S+|[\w/.-]*/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[\d.]+:\d+->`)
+	` \(retried \d+ times\)\.?| \(cached\)| --destination [\w/.-]+|[\w/.-]*/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[\d.]+:\d+->`)
 
 // quoted makes another program's error fit in a condition: one line, bounded, and the same while the fault is.
 func quoted(text string) string {
