@@ -84,14 +84,16 @@ rules:
   - list
   - watch
 - apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+- apiGroups:
   - kueue.x-k8s.io
   resources:
   - admissionchecks
-  - clusterqueues
-  - cohorts
-  - localqueues
-  - topologies
-  - workloadpriorityclasses
   - workloads
   verbs:
   - list
@@ -99,18 +101,34 @@ rules:
 - apiGroups:
   - kueue.x-k8s.io
   resources:
+  - clusterqueues
+  - cohorts
+  - localqueues
   - resourceflavors
+  - topologies
+  - workloadpriorityclasses
   verbs:
   - create
+  - delete
+  - get
   - list
+  - patch
   - watch
 - apiGroups:
   - kueuestack.io
   resources:
   - kueuestacks
   verbs:
+  - get
   - list
+  - patch
   - watch
+- apiGroups:
+  - kueuestack.io
+  resources:
+  - kueuestacks/status
+  verbs:
+  - patch
 - apiGroups:
   - node.k8s.io
   resources:

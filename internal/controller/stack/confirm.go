@@ -1,0 +1,81 @@
+package stack
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/lifecycle"
+	"github.com/kueuestack/kueuestack/internal/observe"
+	"github.com/kueuestack/kueuestack/internal/render/queues"
+)
+
+// maxNamespaceLists is the number of namespaces past which one list of all Workloads is cheaper.
+const maxNamespaceLists = 20
+
+// confirm returns the removals that still hold when Kueue has just answered and the cluster has just been read.
+// The Watcher's kinds arrive apart from each other, and a watch can be behind without knowing it.
+func (p *pass) confirm(ctx context.Context, removals []lifecycle.Step, replan func(*cluster.State) []lifecycle.Step) ([]lifecycle.Step, error) {
+	p.requeueWithin(catchUpTime)
+	p.installer.Recheck()
+	if now, err := p.installer.Observe(ctx, p.stack, p.stacks); err != nil || !now.KueueAvailable {
+		return nil, err
+	}
+	live, err := p.readLive(ctx, workloadNamespaces(removals))
+	if live == nil {
+		return nil, err
+	}
+	planned := sets.New[queues.Ref]()
+	for _, step := range removals {
+		planned.Insert(step.Ref)
+	}
+	return slices.DeleteFunc(replan(live), func(step lifecycle.Step) bool { return !removes(step) || !planned.Has(step.Ref) }), nil
+}
+
+// workloadNamespaces says where a Workload that uses one of the objects could be. Kueue's own finalizer guards a
+// ClusterQueue, and no Workload names a Cohort or a Topology.
+func workloadNamespaces(removals []lifecycle.Step) []string {
+	namespaces := sets.New[string]()
+	for _, step := range removals {
+		if slices.Contains([]cluster.Kind{cluster.KindLocalQueue, cluster.KindResourceFlavor, cluster.KindWorkloadPriorityClass}, cluster.Kind(step.Ref.Kind)) {
+			namespaces.Insert(step.Ref.Namespace)
+		}
+	}
+	if namespaces.Has(metav1.NamespaceAll) || len(namespaces) > maxNamespaceLists {
+		return []string{metav1.NamespaceAll}
+	}
+	return sets.List(namespaces)
+}
+
+// readLive lays a fresh list of the stacks, Kueue's objects and some namespaces' Workloads over the pass's state.
+// What is gone meanwhile stays in it, which can only prevent a removal. The result is nil if a stack has changed,
+// since the pass is then out of date and another is on its way.
+func (p *pass) readLive(ctx context.Context, workloadNamespaces []string) (*cluster.State, error) {
+	p.requeueWithin(catchUpTime)
+	var queries []observe.Query
+	for _, kind := range slices.Concat(lifecycle.Kinds, []cluster.Kind{cluster.KindNamespace}) {
+		queries = append(queries, observe.Query{Kind: kind})
+	}
+	for _, namespace := range workloadNamespaces {
+		queries = append(queries, observe.Query{Kind: cluster.KindWorkload, Namespace: namespace})
+	}
+	live := p.state.Clone()
+	clear(live.Stacks)
+	for _, query := range append(queries, observe.Query{Kind: cluster.KindStack}) {
+		err := p.lister.List(ctx, query, func(object cluster.Object) error {
+			live.Put(object)
+			return nil
+		})
+		if err != nil && (observe.AccessOf(err) != cluster.NotServed || p.state.Unread[query.Kind] != cluster.NotServed) {
+			return nil, err
+		}
+	}
+	if !maps.Equal(revisionsOf(live.Stacks), revisionsOf(p.state.Stacks)) {
+		return nil, nil
+	}
+	return live, nil
+}

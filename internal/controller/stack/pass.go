@@ -1,0 +1,166 @@
+package stack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/controller/install"
+	"github.com/kueuestack/kueuestack/internal/findings"
+	"github.com/kueuestack/kueuestack/internal/lifecycle"
+	"github.com/kueuestack/kueuestack/internal/render/queues"
+	"github.com/kueuestack/kueuestack/internal/validate"
+)
+
+// readyGrace is how long a Ready stack may be applying a change, or lack a view of the cluster, before it says so.
+// Until then observedGeneration lags, which is how kstatus and `kubectl wait` know to wait.
+const readyGrace = 30 * time.Second
+
+// pass is one run over one stack. It must not change the stacks, which are the Watcher's.
+type pass struct {
+	*reconciler
+	stack  *v1alpha1.KueueStack
+	stacks []*v1alpha1.KueueStack
+	state  *cluster.State
+	// stale says why the state cannot be believed.
+	stale  error
+	memory *memory
+
+	outcome      outcome
+	requeueAfter time.Duration
+}
+
+// converge brings the cluster toward the stack.
+func (p *pass) converge(ctx context.Context) error {
+	// The finalizer comes before anything is created, and nothing is created without it.
+	if err := p.setFinalizer(ctx, p.stack.Spec.DeletionPolicy == v1alpha1.DeletionDelete); err != nil {
+		p.outcome.queues = notReady(v1alpha1.ReasonApplyFailed, err.Error())
+		return err
+	}
+	if faults := validate.Stack(p.stack); len(faults) > 0 {
+		p.outcome.queues = notReady(v1alpha1.ReasonInvalidSpec, "Nothing is changed until this is mended: "+describe(faults))
+		return p.noteInstall(p.installer.Observe(ctx, p.stack, p.stacks))
+	}
+	installErr := p.noteInstall(p.installer.Reconcile(ctx, p.stack, p.stacks))
+	if err := p.unobserved(); err != nil {
+		p.outcome.queues = notObserved(err)
+		return installErr
+	}
+	return errors.Join(installErr, p.convergeQueues(ctx))
+}
+
+func (p *pass) convergeQueues(ctx context.Context) error {
+	rendered := queues.Render(p.stack, queues.FactsOf(p.state))
+	steps := lifecycle.Plan(p.stack, rendered, p.state, p.stacks)
+	for _, finding := range findings.Check(p.stack, rendered, p.state) {
+		p.outcome.findings = append(p.outcome.findings, finding.Finding)
+	}
+	p.noteSteps(steps)
+
+	progress := progress{rendered: rendered, steps: steps, state: p.state, pause: p.pause()}
+	p.outcome.queues = progress.condition()
+	if progress.pause != nil {
+		return nil
+	}
+	if slices.ContainsFunc(steps, writes) && !p.board.hasOutcome(p.stack) {
+		p.publish(time.Now()) // A large stack takes a while to write.
+	}
+	failures := p.carryOut(ctx, steps, func(live *cluster.State) []lifecycle.Step {
+		return lifecycle.Plan(p.stack, queues.Render(p.stack, queues.FactsOf(live)), live, p.stacks)
+	})
+	if len(failures) == 0 {
+		return nil
+	}
+	progress.failures = failures
+	p.outcome.queues = progress.condition()
+	return errors.New(lifecycle.Some(failures, "; "))
+}
+
+// pause says why nothing may be written to Kueue's objects now, or is nil.
+func (p *pass) pause() *metav1.Condition {
+	notServed := func(kind cluster.Kind) bool { return p.state.Unread[kind] == cluster.NotServed }
+	switch {
+	case p.stack.Spec.Suspend:
+		return new(notReady(v1alpha1.ReasonSuspended, "spec.suspend is true"))
+	case !p.outcome.install.KueueAvailable || slices.ContainsFunc(lifecycle.Kinds, notServed) || notServed(cluster.KindWorkload):
+		return new(notReady(v1alpha1.ReasonWaitingForKueue, "Kueue is not available"))
+	}
+	return nil
+}
+
+// unobserved says why what is absent from the state may yet exist.
+func (p *pass) unobserved() error {
+	if p.stale != nil {
+		return p.stale
+	}
+	for _, kind := range slices.Concat(lifecycle.Kinds, []cluster.Kind{cluster.KindWorkload, cluster.KindNamespace, cluster.KindNode}) {
+		if !p.state.Knows(kind) {
+			return fmt.Errorf("it may not list %s: restore its ClusterRole", kind.Info().Resource.GroupResource())
+		}
+	}
+	return nil
+}
+
+func (p *pass) noteInstall(result install.Result, err error) error {
+	p.outcome.install = result
+	p.requeueWithin(result.RequeueAfter)
+	return err
+}
+
+// noteSteps lists what is retiring, and has changes to Workloads wake the stack only while they can matter.
+func (p *pass) noteSteps(steps []lifecycle.Step) {
+	for _, step := range steps {
+		message := step.Message
+		if step.Action == lifecycle.Delete {
+			message = "is no longer used, and is due to be deleted"
+		}
+		if step.Desired == nil {
+			p.outcome.retiring = append(p.outcome.retiring, v1alpha1.RetiringObject{ObjectReference: step.Ref, Message: step.Ref.String() + " " + message})
+		}
+		if step.Action == lifecycle.Retire || step.Action == lifecycle.AwaitMove || removes(step) {
+			p.outcome.awaitsWorkloads = true
+		}
+	}
+}
+
+// publish hands the outcome to the status writer, unless it would take Ready from a stack for a passing cause.
+func (p *pass) publish(now time.Time) {
+	if last := p.board.outcomeOf(p.stack); p.outcome.awaitsWorkloads && (last == nil || !last.awaitsWorkloads) {
+		p.requeueWithin(workloadDelay) // A Workload that ended during this pass has woken nobody.
+	}
+	if !p.outcome.isPassing() || !meta.IsStatusConditionTrue(p.stack.Status.Conditions, v1alpha1.ConditionReady) {
+		p.memory.unsettledSince = time.Time{}
+		p.board.post(p.stack, p.outcome)
+		return
+	}
+	if p.memory.unsettledSince.IsZero() {
+		p.memory.unsettledSince = now
+	}
+	if left := readyGrace - now.Sub(p.memory.unsettledSince); left > 0 {
+		p.requeueWithin(min(left, catchUpTime))
+		return
+	}
+	p.board.post(p.stack, p.outcome)
+}
+
+func (p *pass) requeueWithin(wait time.Duration) {
+	if wait > 0 && (p.requeueAfter == 0 || wait < p.requeueAfter) {
+		p.requeueAfter = wait
+	}
+}
+
+func describe(faults field.ErrorList) string {
+	texts := make([]string, len(faults))
+	for i, fault := range faults {
+		texts[i] = fault.Error()
+	}
+	return lifecycle.Some(texts, "; ")
+}

@@ -1,0 +1,136 @@
+package stack
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/lifecycle"
+	"github.com/kueuestack/kueuestack/internal/render/queues"
+)
+
+// progress is how far a stack's objects are from what it renders.
+type progress struct {
+	rendered *queues.Result
+	steps    []lifecycle.Step
+	state    *cluster.State
+	// pause says why nothing is being written, or is nil.
+	pause    *metav1.Condition
+	failures []string
+}
+
+// gravestFirst orders the reasons for which QueuesReady can be False.
+var gravestFirst = []string{
+	v1alpha1.ReasonOwnershipConflict, v1alpha1.ReasonImmutableFieldChanged, v1alpha1.ReasonApplyFailed,
+	v1alpha1.ReasonQueueInactive, v1alpha1.ReasonApplying, v1alpha1.ReasonMovePending,
+}
+
+// condition returns QueuesReady. What is retiring does not count against it.
+func (p *progress) condition() metav1.Condition {
+	faults := p.faults()
+	for _, reason := range gravestFirst {
+		if len(faults[reason]) == 0 {
+			continue
+		}
+		message := lifecycle.Some(faults[reason], "; ")
+		if p.pause != nil && reason == v1alpha1.ReasonApplying {
+			return notReady(p.pause.Reason, p.pause.Message+", so "+message)
+		}
+		return notReady(reason, message)
+	}
+	return metav1.Condition{
+		Type: v1alpha1.ConditionQueuesReady, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonQueuesActive,
+		Message: fmt.Sprintf("All objects are applied (ClusterQueues: %d, LocalQueues: %d)", len(p.rendered.ClusterQueues), len(p.rendered.LocalQueues)),
+	}
+}
+
+// faults returns, by reason, a line for each object that is not ready.
+func (p *progress) faults() map[string][]string {
+	faults := map[string][]string{v1alpha1.ReasonApplyFailed: p.failures}
+	note := func(reason string, ref queues.Ref, text string) {
+		faults[reason] = append(faults[reason], ref.String()+" "+text)
+	}
+	unapplied := map[queues.Ref]bool{}
+	for _, step := range p.steps {
+		unapplied[step.Ref] = step.Desired != nil
+		switch {
+		case step.Desired == nil:
+		case step.Reason != "":
+			note(step.Reason, step.Ref, step.Message)
+		case step.Action == lifecycle.AwaitRemoval:
+			note(v1alpha1.ReasonApplying, step.Ref, step.Message)
+		default:
+			note(v1alpha1.ReasonApplying, step.Ref, "has yet to be applied")
+		}
+	}
+	for _, desired := range p.rendered.ClusterQueues {
+		if ref := queues.RefOf(desired); !unapplied[ref] {
+			if reason, text := p.inactivity(p.state.ClusterQueues[desired.Name], unapplied); reason != "" {
+				note(reason, ref, text)
+			}
+		}
+	}
+	return faults
+}
+
+// inactivity says why a ClusterQueue that is applied admits nothing, unless it is stopped on purpose.
+func (p *progress) inactivity(queue *kueue.ClusterQueue, unapplied map[queues.Ref]bool) (reason, text string) {
+	active := meta.FindStatusCondition(queue.Status.Conditions, kueue.ClusterQueueActive)
+	switch {
+	case active == nil || active.ObservedGeneration < queue.Generation:
+		return v1alpha1.ReasonApplying, "has yet to be read by Kueue"
+	case ptr.Deref(queue.Spec.StopPolicy, kueue.None) != kueue.None:
+		return "", ""
+	case active.Status == metav1.ConditionTrue:
+		if p.inCycle(queue.Spec.CohortName) {
+			return v1alpha1.ReasonQueueInactive, fmt.Sprintf("admits nothing, because the parents of cohort %s form a cycle: remove one parentName", queue.Spec.CohortName)
+		}
+		return "", ""
+	case (active.Reason == kueue.ClusterQueueActiveReasonFlavorNotFound || active.Reason == kueue.ClusterQueueActiveReasonTopologyNotFound) &&
+		p.hasItsFlavors(queue, unapplied):
+		return v1alpha1.ReasonApplying, "waits for Kueue to read its flavors"
+	}
+	return v1alpha1.ReasonQueueInactive, fmt.Sprintf("is inactive (%s): %s", active.Reason, active.Message)
+}
+
+// inCycle finds a cycle that runs through the cohorts of others, which validation cannot see and Kueue does not report.
+func (p *progress) inCycle(name kueue.CohortReference) bool {
+	for range len(p.state.Cohorts) + 1 {
+		cohort := p.state.Cohorts[string(name)]
+		if cohort == nil {
+			return false
+		}
+		name = cohort.Spec.ParentName
+	}
+	return true
+}
+
+// hasItsFlavors says that a queue's flavors and their topologies exist, or are about to.
+func (p *progress) hasItsFlavors(queue *kueue.ClusterQueue, unapplied map[queues.Ref]bool) bool {
+	absent := func(kind cluster.Kind, name string) bool {
+		ref := kind.Reference("", name)
+		return !unapplied[ref] && lifecycle.Find(ref, p.state) == nil
+	}
+	return !slices.ContainsFunc(queues.FlavorsOf(queue.Spec.ResourceGroups), func(name string) bool {
+		if flavor := p.state.Flavors[name]; flavor != nil && flavor.Spec.TopologyName != nil {
+			return absent(cluster.KindTopology, string(*flavor.Spec.TopologyName))
+		}
+		return absent(cluster.KindResourceFlavor, name)
+	})
+}
+
+func notReady(reason, message string) metav1.Condition {
+	return metav1.Condition{Type: v1alpha1.ConditionQueuesReady, Status: metav1.ConditionFalse, Reason: reason, Message: message}
+}
+
+func notObserved(cause error) metav1.Condition {
+	condition := notReady(v1alpha1.ReasonClusterNotObserved, "No queue is written or deleted while the operator cannot read the cluster: "+cause.Error())
+	condition.Status = metav1.ConditionUnknown
+	return condition
+}

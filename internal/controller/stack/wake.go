@@ -1,0 +1,130 @@
+package stack
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/lifecycle"
+)
+
+// The delays let changes that come together share a pass.
+const (
+	catalogDelay  = 200 * time.Millisecond
+	workloadDelay = 2 * time.Second
+)
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// wake asks for passes. Any change to a stack's spec, to Kueue's objects or to namespaces and settled nodes wakes
+// every stack, since stacks bear on each other. The churn of a busy cluster wakes none: a change to Workloads wakes
+// only the stacks that wait for one, and a change to a stack's status or a queue's usage is ignored.
+func (r *reconciler) wake(ctx context.Context, passes queue) error {
+	var (
+		stacks    = r.watcher.Changes(cluster.KindStack)
+		nodes     = r.watcher.Changes(cluster.KindNode)
+		workloads = r.watcher.Changes(cluster.KindWorkload)
+		catalog   = r.watcher.Changes(slices.Concat(lifecycle.Kinds,
+			[]cluster.Kind{cluster.KindNamespace, cluster.KindDeployment, cluster.KindConfigMap})...)
+		w = &waker{reconciler: r, passes: passes}
+	)
+	go func() {
+		w.stacksChanged()
+		settling := w.nodesChanged()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-stacks:
+				w.stacksChanged()
+			case <-catalog:
+				enqueue(passes, catalogDelay, slices.Collect(maps.Keys(w.stacks)))
+			case <-nodes:
+				settling = w.nodesChanged()
+			case <-settling:
+				settling = w.nodesChanged()
+			case <-workloads:
+				enqueue(passes, workloadDelay, r.board.awaitingWorkloads())
+			}
+		}
+	}()
+	return nil
+}
+
+// waker remembers what the stacks were last woken for.
+type waker struct {
+	*reconciler
+	passes       queue
+	stacks       map[string]revision
+	nodeRevision int
+}
+
+func (w *waker) stacksChanged() {
+	before := w.stacks
+	w.watcher.View(func(state *cluster.State) { w.stacks = revisionsOf(state.Stacks) })
+	if !maps.Equal(before, w.stacks) {
+		enqueue(w.passes, 0, slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(w.stacks)))
+	}
+}
+
+// nodesChanged returns a channel that receives when the next change to a node will have settled.
+func (w *waker) nodesChanged() <-chan time.Time {
+	var settled settledNodes
+	w.watcher.View(func(state *cluster.State) { settled = w.nodes.settle(state.Nodes, time.Now()) })
+	if settled.revision != w.nodeRevision {
+		w.nodeRevision = settled.revision
+		enqueue(w.passes, catalogDelay, slices.Collect(maps.Keys(w.stacks)))
+	}
+	if settled.next == 0 {
+		return nil
+	}
+	return time.After(settled.next)
+}
+
+// wake asks for a status to be looked at when its stack changes and when a pass ends.
+func (s *statusWriter) wake(ctx context.Context, statuses queue) error {
+	stacks := s.watcher.Changes(cluster.KindStack)
+	go func() {
+		var names []string
+		for {
+			enqueue(statuses, 0, names) // Those that are gone are forgotten.
+			s.watcher.View(func(state *cluster.State) { names = slices.Collect(maps.Keys(state.Stacks)) })
+			enqueue(statuses, 0, names)
+			select {
+			case <-ctx.Done():
+				return
+			case <-stacks:
+			case <-s.board.posted:
+			}
+		}
+	}()
+	return nil
+}
+
+func enqueue(into queue, delay time.Duration, stacks []string) {
+	for _, name := range stacks {
+		into.AddAfter(reconcile.Request{NamespacedName: types.NamespacedName{Name: name}}, delay)
+	}
+}
+
+// revision changes when a stack does, its status aside.
+type revision struct {
+	uid        types.UID
+	generation int64
+	deleted    bool
+}
+
+func revisionsOf(stacks map[string]*v1alpha1.KueueStack) map[string]revision {
+	revisions := make(map[string]revision, len(stacks))
+	for name, stack := range stacks {
+		revisions[name] = revision{uid: stack.UID, generation: stack.Generation, deleted: stack.DeletionTimestamp != nil}
+	}
+	return revisions
+}

@@ -1,0 +1,126 @@
+package stack
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/lifecycle"
+	"github.com/kueuestack/kueuestack/internal/render/queues"
+)
+
+// onlyIfAbsent makes an apply create an object or fail: the API server ignores resourceVersion when it creates,
+// and none of Kueue's objects can have this one. So two stacks that race for a name cannot take it from each other.
+const onlyIfAbsent = "1"
+
+// takeOne makes each request conditional on the object being the one that the step was planned on.
+func (p *pass) takeOne(ctx context.Context, step lifecycle.Step) (write, error) {
+	switch step.Action {
+	case lifecycle.Update:
+		return p.apply(ctx, step.Desired, step.Live.GetUID(), "")
+	case lifecycle.Adopt:
+		return p.adopt(ctx, step)
+	case lifecycle.Delete:
+		return write{version: step.Live.GetResourceVersion(), deleted: true}, p.delete(ctx, step.Live)
+	case lifecycle.Move:
+		if err := p.delete(ctx, step.Live); err != nil {
+			return write{}, err
+		}
+	}
+	return p.apply(ctx, step.Desired, "", onlyIfAbsent)
+}
+
+// adopt removes the marks first: after a crash between the two requests, the object is still due to be adopted.
+func (p *pass) adopt(ctx context.Context, step lifecycle.Step) (write, error) {
+	object := step.Live.DeepCopyObject().(client.Object)
+	if cluster.TrackerOf(object).Tool != "" {
+		lifecycle.RemoveTrackingMarks(object)
+		if err := p.client.Patch(ctx, object, client.MergeFromWithOptions(step.Live, client.MergeFromWithOptimisticLock{})); err != nil {
+			return write{}, err
+		}
+	}
+	return p.apply(ctx, step.Desired, object.GetUID(), object.GetResourceVersion())
+}
+
+func (p *pass) delete(ctx context.Context, live queues.Object) error {
+	conditions := client.Preconditions{UID: new(live.GetUID()), ResourceVersion: new(live.GetResourceVersion())}
+	return client.IgnoreNotFound(p.client.Delete(ctx, live, conditions))
+}
+
+func (p *pass) apply(ctx context.Context, desired queues.Object, uid types.UID, version string) (write, error) {
+	object, err := queues.Manifest(desired)
+	if err != nil {
+		return write{}, err
+	}
+	object.SetUID(uid)
+	object.SetResourceVersion(version)
+	if err := p.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.ForceOwnership); err != nil {
+		return write{}, err
+	}
+	if err := p.ownAlone(ctx, object); err != nil {
+		return write{}, fmt.Errorf("taking over its fields: %w", err)
+	}
+	return write{version: object.GetResourceVersion(), hash: hashOf(desired)}, nil
+}
+
+// ownAlone ends the shared ownership that an apply leaves where another manager had set the same value, as after
+// most adoptions. A shared field would stay on the object when it is later removed from the stack.
+func (p *pass) ownAlone(ctx context.Context, object *unstructured.Unstructured) error {
+	first := true
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		if !first {
+			if err := p.reader.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil {
+				return err
+			}
+		}
+		first = false
+		entries, shared, err := withoutSharing(object.GetManagedFields())
+		if err != nil || !shared {
+			return err
+		}
+		patch := client.MergeFromWithOptions(object.DeepCopy(), client.MergeFromWithOptimisticLock{})
+		object.SetManagedFields(entries)
+		return p.client.Patch(ctx, object, patch)
+	})
+}
+
+// withoutSharing takes the fields that we apply out of every other entry.
+func withoutSharing(entries []metav1.ManagedFieldsEntry) (_ []metav1.ManagedFieldsEntry, shared bool, err error) {
+	at := slices.IndexFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == v1alpha1.FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply
+	})
+	if at < 0 {
+		return entries, false, nil
+	}
+	fields := make([]fieldpath.Set, len(entries))
+	for i, entry := range entries {
+		if entry.FieldsV1 == nil {
+			continue
+		}
+		if err := fields[i].FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())); err != nil {
+			return nil, false, err
+		}
+	}
+	for i := range entries {
+		if i == at || fields[i].Intersection(&fields[at]).Empty() {
+			continue
+		}
+		rest, err := fields[i].Difference(&fields[at]).ToJSON()
+		if err != nil {
+			return nil, false, err
+		}
+		entries[i].FieldsV1.SetRawBytes(rest)
+		shared = true
+	}
+	return entries, shared, nil
+}
