@@ -1,0 +1,226 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kueuestack/kueuestack/test/sandbox/kubelet"
+	"github.com/kueuestack/kueuestack/test/sandbox/process"
+	"github.com/kueuestack/kueuestack/test/sandbox/programs"
+)
+
+// controllers are those that batch work and its clean-up need. With no node lifecycle controller, Nodes need no heartbeat.
+var controllers = []string{
+	"deployment", "replicaset", "statefulset", "job", "cronjob", "ttl-after-finished",
+	"namespace", "garbagecollector", "podgc", "serviceaccount", "root-ca-cert-publisher",
+	"resourcequota", "clusterrole-aggregation", "endpoint", "endpointslice",
+}
+
+// egressConfig sends the API server's calls to webhooks and aggregated APIs through the kubelet's proxy.
+const egressConfig = `apiVersion: apiserver.k8s.io/v1beta1
+kind: EgressSelectorConfiguration
+egressSelections:
+- name: cluster
+  connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: %q}}}
+`
+
+// schedulerConfig scores by free room alone, so a pod lands on a Node that a test added only if it asks to.
+const schedulerConfig = `apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+clientConnection: {kubeconfig: %q, qps: 500, burst: 500}
+leaderElection: {leaderElect: false}
+percentageOfNodesToScore: 100
+podMaxBackoffSeconds: 2
+profiles:
+- plugins:
+    score: {disabled: [{name: "*"}], enabled: [{name: NodeResourcesFit}]}
+`
+
+func (c *Cluster) startControlPlane(ctx context.Context, audit bool) error {
+	if err := c.startEtcd(ctx); err != nil {
+		return err
+	}
+	if err := c.startAPIServer(ctx, audit); err != nil {
+		return err
+	}
+	if err := errors.Join(c.startKubelet(), c.startControllerManager(ctx), c.startScheduler(ctx)); err != nil {
+		return err
+	}
+	if _, err := c.AddNode(ctx, defaultNode); err != nil {
+		return err
+	}
+	return c.waitFor(ctx, "kube-controller-manager to work", func(ctx context.Context) error {
+		_, err := c.Clientset.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
+		return err
+	})
+}
+
+// startServer runs a program that is to live as long as the cluster.
+func (c *Cluster) startServer(ctx context.Context, name string, program programs.Program, env []string, args ...string) error {
+	path, err := program.Path(ctx, c.progress)
+	if err != nil {
+		return err
+	}
+	server, err := process.Start(process.Spec{Path: path, Args: args, Env: env, Dir: c.Dir, LogFile: c.path("logs", name+".log")})
+	if err != nil {
+		return err
+	}
+	c.servers = append(c.servers, server)
+	return nil
+}
+
+// serve answers HTTP in this process for as long as the cluster lives.
+func (c *Cluster) serve(listener net.Listener, handler http.Handler, log *slog.Logger) {
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelError)}
+	go func() { _ = server.Serve(listener) }() // it returns when closed
+	c.cleanups = append(c.cleanups, func() { _ = server.Close() })
+}
+
+// newLog is the log of a part that runs in this process.
+func (c *Cluster) newLog(name string) (*slog.Logger, error) {
+	file, err := os.Create(c.path("logs", name+".log"))
+	if err != nil {
+		return nil, err
+	}
+	c.cleanups = append(c.cleanups, func() { _ = file.Close() })
+	return slog.New(slog.NewTextHandler(file, nil)), nil
+}
+
+func (c *Cluster) startEtcd(ctx context.Context) error {
+	clientPort, clientErr := process.FreePort()
+	peerPort, peerErr := process.FreePort()
+	if err := errors.Join(clientErr, peerErr); err != nil {
+		return err
+	}
+	c.EtcdEndpoint = "http://" + process.Address(clientPort)
+	peer := "http://" + process.Address(peerPort)
+	return c.startServer(ctx, "etcd", programs.Etcd, nil,
+		"--data-dir=etcd", "--unsafe-no-fsync", "--quota-backend-bytes=8589934592", "--logger=zap", "--log-level=error",
+		"--listen-client-urls="+c.EtcdEndpoint, "--advertise-client-urls="+c.EtcdEndpoint,
+		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
+}
+
+func (c *Cluster) startAPIServer(ctx context.Context, audit bool) error {
+	port, err := process.FreePort()
+	if err != nil {
+		return err
+	}
+	c.Server = "https://" + process.Address(port)
+	if err := errors.Join(
+		c.writeUserKubeconfig(c.path("kubeconfig"), "admin", "system:masters"),
+		os.WriteFile(c.path("egress.yaml"), fmt.Appendf(nil, egressConfig, c.path(proxySocket)), 0o600),
+		os.WriteFile(c.path("audit.yaml"), []byte(auditPolicy), 0o600),
+		c.connect(),
+	); err != nil {
+		return err
+	}
+	args := []string{
+		"--etcd-servers=" + c.EtcdEndpoint,
+		"--bind-address=" + process.Loopback, "--advertise-address=" + process.Loopback, "--secure-port=" + strconv.Itoa(port),
+		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=127.1.0.0/16", "--egress-selector-config-file=egress.yaml",
+		"--authorization-mode=RBAC", "--disable-admission-plugins=TaintNodesByCondition", "--allow-privileged",
+		"--tls-cert-file=" + c.pair(serving).CertFile(), "--tls-private-key-file=" + c.pair(serving).KeyFile(),
+		"--client-ca-file=" + c.pair(authority).CertFile(),
+		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-account-key-file=" + c.pair(tokenSigner).KeyFile(), "--service-account-signing-key-file=" + c.pair(tokenSigner).KeyFile(),
+		"--requestheader-client-ca-file=" + c.pair(proxyAuthority).CertFile(), "--requestheader-allowed-names=" + proxyClient,
+		"--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group",
+		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
+		"--proxy-client-cert-file=" + c.pair(proxyClient).CertFile(), "--proxy-client-key-file=" + c.pair(proxyClient).KeyFile(),
+	}
+	if audit {
+		args = append(args, "--audit-policy-file=audit.yaml", "--audit-log-path="+c.path(auditLog), "--audit-log-maxsize=10000")
+	}
+	if err := c.startServer(ctx, programs.APIServer.Name, programs.APIServer, nil, args...); err != nil {
+		return err
+	}
+	defer programs.Step(c.progress, "Starting Kubernetes")()
+	return c.waitForAPIServer(ctx)
+}
+
+func (c *Cluster) waitForAPIServer(ctx context.Context) error {
+	return c.waitFor(ctx, "kube-apiserver to be ready", func(ctx context.Context) error {
+		return c.Clientset.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
+	})
+}
+
+// RestartAPIServer kills the API server and starts it again on the same port.
+func (c *Cluster) RestartAPIServer(ctx context.Context) error {
+	i := slices.IndexFunc(c.servers, func(p *process.Process) bool { return strings.HasSuffix(p.Spec.Path, programs.APIServer.Name) })
+	if i < 0 {
+		return errAttached
+	}
+	c.servers[i].Stop(0)
+	server, err := process.Start(c.servers[i].Spec)
+	if err != nil {
+		return err
+	}
+	c.servers[i] = server
+	return c.waitForAPIServer(ctx)
+}
+
+func (c *Cluster) startControllerManager(ctx context.Context) error {
+	kubeconfig, err := c.UserKubeconfig("system:kube-controller-manager", "system:masters")
+	if err != nil {
+		return err
+	}
+	return c.startServer(ctx, programs.ControllerManager.Name, programs.ControllerManager, nil,
+		"--kubeconfig="+kubeconfig, "--controllers="+strings.Join(controllers, ","), "--root-ca-file="+c.pair(authority).CertFile(),
+		"--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=500")
+}
+
+func (c *Cluster) startScheduler(ctx context.Context) error {
+	kubeconfig, err := c.UserKubeconfig("system:kube-scheduler")
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(c.path("scheduler.yaml"), fmt.Appendf(nil, schedulerConfig, kubeconfig), 0o600); err != nil {
+		return err
+	}
+	return c.startServer(ctx, programs.Scheduler.Name, programs.Scheduler, nil, "--config=scheduler.yaml", "--secure-port=0")
+}
+
+const proxySocket = "proxy.sock"
+
+func (c *Cluster) startKubelet() error {
+	log, err := c.newLog("kubelet")
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("unix", c.path(proxySocket))
+	if err != nil {
+		return err
+	}
+	k := kubelet.New(kubelet.Config{
+		Client: c.Clientset, PodsDir: c.path("pods"), LogsDir: c.LogsDir(), Log: log,
+		Runtime: c.runtimeFor, Kubeconfig: c.ServiceAccountKubeconfig,
+	})
+	c.serve(listener, k, log)
+	c.background(k.Run)
+	return nil
+}
+
+// background runs a function until the cluster stops, which waits for it.
+func (c *Cluster) background(run func(context.Context)) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		run(ctx)
+	}()
+	c.cleanups = append(c.cleanups, func() {
+		cancel()
+		<-done
+	})
+}

@@ -1,0 +1,154 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kueuestack/kueuestack/test/sandbox/kubelet"
+	"github.com/kueuestack/kueuestack/test/sandbox/process"
+	"github.com/kueuestack/kueuestack/test/sandbox/programs"
+)
+
+// The Kueue that InstallKueue installs.
+const (
+	KueueVersion    = "0.19.1"
+	KueueNamespace  = "kueue-system"
+	KueueDeployment = "kueue-controller-manager"
+)
+
+// InstallKueue applies Kueue's chart with the given values, and waits until that Kueue alone answers.
+// Calling it again changes the configuration.
+func (c *Cluster) InstallKueue(ctx context.Context, values map[string]any) error {
+	if _, err := programs.Kueue(KueueVersion).Path(ctx, c.progress); err != nil {
+		return err
+	}
+	defer programs.Step(c.progress, "Installing Kueue %s", KueueVersion)()
+	chart, err := programs.KueueChart(ctx, KueueVersion)
+	if err != nil {
+		return err
+	}
+	valuesFile := c.path("kueue-values.yaml")
+	data, err := yaml.Marshal(values)
+	if err := errors.Join(err, os.WriteFile(valuesFile, data, 0o600), c.applyNamespace(ctx, KueueNamespace)); err != nil {
+		return err
+	}
+	manifests, err := c.tool(ctx, programs.Helm, "template", "kueue", chart, "--namespace", KueueNamespace, "--values", valuesFile)
+	if err != nil {
+		return err
+	}
+	if err := c.Apply(ctx, manifests); err != nil {
+		return err
+	}
+	if err := c.WaitForRollout(ctx, KueueNamespace, KueueDeployment); err != nil {
+		return err
+	}
+	return c.WaitForKueue(ctx)
+}
+
+// WaitForKueue waits until Kueue's webhook answers.
+func (c *Cluster) WaitForKueue(ctx context.Context) error {
+	return c.waitFor(ctx, "Kueue's webhook", func(ctx context.Context) error {
+		return c.Client.Create(ctx, &kueue.ResourceFlavor{ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-"}}, client.DryRunAll)
+	})
+}
+
+// KueueConfig returns Helm values that set Kueue's Configuration to the chart's default with a merge patch, in YAML, laid over it.
+func KueueConfig(ctx context.Context, patch string) (map[string]any, error) {
+	helm, helmErr := programs.Helm.Path(ctx, nil)
+	chart, chartErr := programs.KueueChart(ctx, KueueVersion)
+	if err := errors.Join(helmErr, chartErr); err != nil {
+		return nil, err
+	}
+	defaults, err := process.Output(ctx, "", helm, "show", "values", chart, "--jsonpath", "{.managerConfig.controllerManagerConfigYaml}")
+	if err != nil {
+		return nil, err
+	}
+	config, err := mergeYAML(defaults, []byte(patch))
+	return map[string]any{"managerConfig": map[string]any{"controllerManagerConfigYaml": string(config)}}, err
+}
+
+func mergeYAML(base, patch []byte) ([]byte, error) {
+	base, baseErr := yaml.YAMLToJSON(base)
+	patch, patchErr := yaml.YAMLToJSON(patch)
+	if err := errors.Join(baseErr, patchErr); err != nil {
+		return nil, err
+	}
+	merged, err := jsonpatch.MergePatch(base, patch)
+	if err != nil {
+		return nil, err
+	}
+	return yaml.JSONToYAML(merged)
+}
+
+// kueueRuntime runs a Kueue release with the pod's arguments and a local copy of its Configuration.
+func kueueRuntime(version string) kubelet.Runtime {
+	return func(ctx context.Context, launch *kubelet.Launch) (kubelet.Command, error) {
+		const flag = "--config="
+		path, err := programs.Kueue(version).Path(ctx, nil)
+		if err != nil {
+			return kubelet.Command{}, err
+		}
+		args := append(slices.Clone(launch.Pod.Spec.Containers[0].Args), "--kubeconfig="+launch.Kubeconfig)
+		i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, flag) })
+		if i < 0 {
+			return kubelet.Command{}, errors.New("the container has no " + flag)
+		}
+		mounted, err := os.ReadFile(filepath.Join(launch.Root, strings.TrimPrefix(args[i], flag)))
+		if err != nil {
+			return kubelet.Command{}, err
+		}
+		config, metrics, err := localKueueConfig(mounted, launch)
+		if err != nil {
+			return kubelet.Command{}, err
+		}
+		local := filepath.Join(launch.Root, "local-config.yaml")
+		args[i] = flag + local
+		return kubelet.Command{Path: path, Args: args, MetricsAddress: metrics}, os.WriteFile(local, config, 0o600)
+	}
+}
+
+// localKueueConfig moves Kueue's ports and files to where they can be, and says what a pod would learn from its mounts.
+func localKueueConfig(mounted []byte, launch *kubelet.Launch) (config []byte, metricsAddress string, err error) {
+	var given struct {
+		Namespace string
+		Health    struct{ HealthProbeBindAddress string }
+		Metrics   struct{ BindAddress string }
+		Webhook   struct{ Port int }
+	}
+	if err := yaml.Unmarshal(mounted, &given); err != nil {
+		return nil, "", err
+	}
+	health, healthErr := launch.MapAddress(cmp.Or(given.Health.HealthProbeBindAddress, ":8081"))
+	metrics, metricsErr := launch.MapAddress(cmp.Or(given.Metrics.BindAddress, ":8443"))
+	webhook, webhookErr := launch.MapPort(cmp.Or(given.Webhook.Port, 9443))
+	visibility, visibilityErr := launch.MapPort(8082)
+	type object = map[string]any
+	patch, err := json.Marshal(object{
+		"namespace":        cmp.Or(given.Namespace, launch.Pod.Namespace),
+		"health":           object{"healthProbeBindAddress": health},
+		"metrics":          object{"bindAddress": metrics},
+		"visibilityServer": object{"bindAddress": process.Loopback, "bindPort": visibility},
+		"webhook": object{
+			"host": process.Loopback, "port": webhook, "certDir": filepath.Join(launch.Root, "tmp/k8s-webhook-server/serving-certs"),
+		},
+		// A lease this long survives a starved machine. Kueue hands it back when it is stopped.
+		"leaderElection": object{"resourceNamespace": launch.Pod.Namespace, "leaseDuration": "90s", "renewDeadline": "80s", "retryPeriod": "2s"},
+	})
+	if err := errors.Join(healthErr, metricsErr, webhookErr, visibilityErr, err); err != nil {
+		return nil, "", err
+	}
+	config, err = mergeYAML(mounted, patch)
+	return config, metrics, err
+}

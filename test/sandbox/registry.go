@@ -1,0 +1,45 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+
+	"github.com/google/go-containerregistry/pkg/registry"
+
+	"github.com/kueuestack/kueuestack/test/sandbox/process"
+	"github.com/kueuestack/kueuestack/test/sandbox/programs"
+)
+
+func (c *Cluster) startRegistry(context.Context) error {
+	log, err := c.newLog("registry")
+	if err != nil {
+		return err
+	}
+	certificate, err := c.pair(serving).Load()
+	if err != nil {
+		return err
+	}
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(process.Loopback)})
+	if err != nil {
+		return err
+	}
+	// Argo CD does not take 127.0.0.1:PORT for an OCI registry.
+	c.Registry = fmt.Sprintf("localhost:%d/kueue/charts", listener.Addr().(*net.TCPAddr).Port)
+	c.serve(tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}}),
+		registry.New(registry.Logger(slog.NewLogLogger(log.Handler(), slog.LevelInfo))), log)
+	return nil
+}
+
+// PublishChart puts the chart of a Kueue release, such as 0.19.0, in the Registry.
+func (c *Cluster) PublishChart(ctx context.Context, version string) error {
+	chart, err := programs.KueueChart(ctx, version)
+	if err != nil {
+		return err
+	}
+	_, err = c.tool(ctx, programs.Helm, "push", chart, "oci://"+c.Registry,
+		"--ca-file", c.pair(authority).CertFile(), "--registry-config", c.path("registry-config.json"))
+	return err
+}
