@@ -151,7 +151,7 @@ type KueueViz struct {
 
 	// portForward holds the local ports that people forward, for PortForward.
 	// +optional
-	// +kubebuilder:default={}
+	// +kubebuilder:default={frontendPort: 8080, backendPort: 8081}
 	PortForward PortForward `json:"portForward,omitzero"`
 
 	// ingress describes the two Ingresses, for Ingress.

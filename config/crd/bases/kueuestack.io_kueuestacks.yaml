@@ -622,7 +622,9 @@ spec:
                             gets an Ingress for the whole host'
                           rule: self.frontendHost != self.backendHost
                       portForward:
-                        default: {}
+                        default:
+                          backendPort: 8081
+                          frontendPort: 8080
                         description: portForward holds the local ports that people
                           forward, for PortForward.
                         properties:
