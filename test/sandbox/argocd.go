@@ -74,7 +74,7 @@ func (c *Cluster) InstallArgoCD(ctx context.Context) error {
 		"--metrics-address="+process.Loopback, "--disable-tls"); err != nil {
 		return err
 	}
-	if err := c.waitFor(ctx, "Argo CD's repo server", func(context.Context) error {
+	if err := c.WaitFor(ctx, "Argo CD's repo server", func(context.Context) error {
 		connection, err := net.Dial("tcp", process.Address(port))
 		if err != nil {
 			return err

@@ -60,7 +60,7 @@ func (c *Cluster) startControlPlane(ctx context.Context, audit bool) error {
 	if _, err := c.AddNode(ctx, defaultNode); err != nil {
 		return err
 	}
-	return c.waitFor(ctx, "kube-controller-manager to work", func(ctx context.Context) error {
+	return c.WaitFor(ctx, "kube-controller-manager to work", func(ctx context.Context) error {
 		_, err := c.Clientset.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
 		return err
 	})
@@ -150,7 +150,7 @@ func (c *Cluster) startAPIServer(ctx context.Context, audit bool) error {
 }
 
 func (c *Cluster) waitForAPIServer(ctx context.Context) error {
-	return c.waitFor(ctx, "kube-apiserver to be ready", func(ctx context.Context) error {
+	return c.WaitFor(ctx, "kube-apiserver to be ready", func(ctx context.Context) error {
 		return c.Clientset.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
 	})
 }

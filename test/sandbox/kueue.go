@@ -59,7 +59,7 @@ func (c *Cluster) InstallKueue(ctx context.Context, values map[string]any) error
 
 // WaitForKueue waits until Kueue's webhook answers.
 func (c *Cluster) WaitForKueue(ctx context.Context) error {
-	return c.waitFor(ctx, "Kueue's webhook", func(ctx context.Context) error {
+	return c.WaitFor(ctx, "Kueue's webhook", func(ctx context.Context) error {
 		return c.Client.Create(ctx, &kueue.ResourceFlavor{ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-"}}, client.DryRunAll)
 	})
 }

@@ -85,7 +85,7 @@ func (c *Cluster) installCRDs(ctx context.Context) error {
 	if err := c.Apply(ctx, manifests); err != nil {
 		return err
 	}
-	return c.waitFor(ctx, "the CRDs to be served", func(ctx context.Context) error {
+	return c.WaitFor(ctx, "the CRDs to be served", func(ctx context.Context) error {
 		return errors.Join(c.Client.List(ctx, &v1alpha1.KueueStackList{}), c.Client.List(ctx, &v1alpha1.AdmissionReportList{}))
 	})
 }

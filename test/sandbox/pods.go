@@ -55,7 +55,7 @@ func (c *Cluster) Processes(ctx context.Context, namespace, deployment string) (
 
 // FinishJob makes a Job's pods succeed as they come, until the Job is complete.
 func (c *Cluster) FinishJob(ctx context.Context, job *batchv1.Job) error {
-	return c.waitFor(ctx, "Job "+job.Name+" to complete", func(ctx context.Context) error {
+	return c.WaitFor(ctx, "Job "+job.Name+" to complete", func(ctx context.Context) error {
 		live, err := c.Clientset.BatchV1().Jobs(job.Namespace).Get(ctx, job.Name, metav1.GetOptions{})
 		if err != nil || live.Status.CompletionTime != nil {
 			return err

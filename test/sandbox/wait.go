@@ -17,9 +17,14 @@ const (
 	waitTimeout = 5 * time.Minute
 )
 
-// WaitFor polls until check returns nil. It gives up when ctx ends or a server of the cluster dies,
-// and then reports the check's last complaint.
+// WaitFor polls until check returns nil. It gives up, with the check's last complaint, when a server
+// of the cluster dies or ctx ends, which is after five minutes if it has no deadline.
 func (c *Cluster) WaitFor(ctx context.Context, what string, check func(context.Context) error) error {
+	if _, limited := ctx.Deadline(); !limited {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, waitTimeout)
+		defer cancel()
+	}
 	for period := pollPeriod / 4; ; period = min(2*period, 2*pollPeriod) {
 		err := check(ctx)
 		if err == nil {
@@ -38,16 +43,9 @@ func (c *Cluster) WaitFor(ctx context.Context, what string, check func(context.C
 	}
 }
 
-// waitFor is WaitFor with a limit, for callers whose ctx may have none.
-func (c *Cluster) waitFor(ctx context.Context, what string, check func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
-	defer cancel()
-	return c.WaitFor(ctx, what, check)
-}
-
 // WaitForRollout waits until a Deployment has just the pods that it wants, all current and ready.
 func (c *Cluster) WaitForRollout(ctx context.Context, namespace, name string) error {
-	return c.waitFor(ctx, "Deployment "+name+" to roll out", func(ctx context.Context) error {
+	return c.WaitFor(ctx, "Deployment "+name+" to roll out", func(ctx context.Context) error {
 		deployment, pods, err := c.podsOf(ctx, namespace, name)
 		if err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"syscall"
 
+	"github.com/kueuestack/kueuestack/test/demo/platform"
 	"github.com/kueuestack/kueuestack/test/sandbox"
 	"github.com/kueuestack/kueuestack/test/sandbox/filelock"
 )
@@ -98,8 +99,19 @@ func (d daemon) serve(ctx context.Context) error {
 }
 
 func (d daemon) startCluster(ctx context.Context, progress io.Writer) (*sandbox.Cluster, error) {
-	_, err := os.Stat("cmd/manager")
-	return sandbox.Start(ctx, sandbox.Options{Dir: d.clusterDir(), Progress: progress, Kueue: d.forTests, ArgoCD: !d.forTests, Operator: err == nil, Audit: true})
+	if d.forTests {
+		return sandbox.Start(ctx, sandbox.Options{Dir: d.clusterDir(), Progress: progress, Kueue: true, Operator: true, Audit: true})
+	}
+	cluster, err := platform.Start(ctx, d.clusterDir(), progress)
+	if err != nil {
+		return nil, err
+	}
+	_, _ = fmt.Fprintln(progress, "Applying the sample stack")
+	if err := platform.Install(ctx, cluster, progress); err != nil {
+		cluster.Stop()
+		return nil, err
+	}
+	return cluster, nil
 }
 
 // stop ends the daemon, if it runs, and waits until it has stopped its cluster.
