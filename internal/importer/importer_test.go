@@ -154,6 +154,7 @@ func TestEveryLossIsNamed(t *testing.T) {
 		"before v1beta1":         {clusterQueue("v1alpha2", "resources: []"), "v1alpha2 cannot be read"},
 		"mistyped group":         {strings.Replace(clusterQueue("v1beta2", ""), "kueue.x-k8s", "kueu.x-k8s", 1), "cannot be read"},
 		"mistyped kind":          {object("v1beta2", "ResourceFlavour", "name: f", ""), "a stack manages only"},
+		"mistyped Application":   {"{apiVersion: argoproj.io/v1alpha1, kind: application, spec: {source: {chart: kueue}}}", "kind: left out"},
 		"no name":                {object("v1beta2", "Cohort", "generateName: c-", ""), "it needs a name"},
 		"admission check":        {object("v1beta2", "AdmissionCheck", "name: x", ""), "AdmissionCheck x: left out"},
 		"Kueue's configuration":  {"{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration}", "spec.install.config"},

@@ -78,7 +78,7 @@ func compareSources(a, b source) int {
 // concernsKueue also holds for a mistyped kind or group, which must not pass as someone else's object.
 func concernsKueue(object *manifest.Object) bool {
 	kind := object.GetKind()
-	return kind == kindApplication && application.InstallsKueue(&object.Unstructured) || kind == kindClusterQueue || kind == kindLocalQueue ||
+	return application.InstallsKueue(&object.Unstructured) || kind == kindClusterQueue || kind == kindLocalQueue ||
 		strings.Contains(strings.ToLower(object.GetAPIVersion()), "kueue.") && kind != "Workload"
 }
 
@@ -106,7 +106,7 @@ func (im *importer) importable(s source) bool {
 	case gvk.Kind == "Configuration":
 		im.lose(s, "", "left out: put Kueue's settings in spec.install.config if the stack is to install Kueue")
 	case !managed && gvk.Kind != kindApplication:
-		im.lose(s, "kind", "left out: a stack manages only %s", strings.Join(slices.Sorted(maps.Keys(readable)), ", "))
+		im.lose(s, "kind", "left out: a stack manages only Application, %s", strings.Join(slices.Sorted(maps.Keys(readable)), ", "))
 	case managed && (gvk.Group != kueue.SchemeGroupVersion.Group || !slices.Contains(versions, gvk.Version)):
 		im.lose(s, "apiVersion", "left out: %s cannot be read, only %s/%s", s.GetAPIVersion(), kueue.SchemeGroupVersion.Group, strings.Join(versions, ", "))
 	case s.ref.Name == "":

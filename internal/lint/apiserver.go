@@ -25,8 +25,9 @@ import (
 	"github.com/kueuestack/kueuestack/internal/manifest"
 )
 
-// definition is the CRD in the three forms in which the API server uses it.
+// definition is the CRD in the forms in which the API server uses it.
 type definition struct {
+	props      *apiextensions.JSONSchemaProps
 	structural *schema.Structural
 	openAPI    validation.SchemaValidator
 	rules      *cel.Validator
@@ -58,7 +59,7 @@ func compile(data []byte) (*definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &definition{structural: structural, openAPI: openAPI, rules: cel.NewValidator(structural, true, celconfig.PerCallLimit)}, nil
+	return &definition{props: &props, structural: structural, openAPI: openAPI, rules: cel.NewValidator(structural, true, celconfig.PerCallLimit)}, nil
 }
 
 // admit takes a copy of the object through the steps of a create with strict field validation, in the API server's order.
@@ -86,7 +87,18 @@ func (r *review) admit() *manifest.Object {
 	// The API server ignores a namespace on a cluster-scoped object, and keeps its own managedFields.
 	stored.SetNamespace("")
 	stored.SetManagedFields(nil)
-	errs := metavalidation.ValidateObjectMetaAccessor(&stored, false, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
+	r.validate(&stored, d)
+	return &stored
+}
+
+func (r *review) validate(stored *manifest.Object, d *definition) {
+	content := stored.Object
+	if first := flood(content, d.props); first != nil {
+		r.addViolations(first)
+		r.add(SeverityNote, ReasonNotChecked, "", "there are too many errors to list them all", "Mend these and run lint again.")
+		return
+	}
+	errs := metavalidation.ValidateObjectMetaAccessor(stored, false, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
 	errs = append(errs, validation.ValidateCustomResource(nil, content, d.openAPI)...)
 	errs = append(errs, listtype.ValidateListSetsAndMaps(nil, d.structural, content)...)
 	if !slices.ContainsFunc(errs, blocksRules) {
@@ -94,7 +106,6 @@ func (r *review) admit() *manifest.Object {
 		errs = append(errs, broken...)
 	}
 	r.addViolations(errs)
-	return &stored
 }
 
 func (r *review) checkType() bool {

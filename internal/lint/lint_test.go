@@ -153,3 +153,22 @@ func TestStacksRefusesWhatLintRefuses(t *testing.T) {
 		t.Errorf("got %v, want ErrNoStack", err)
 	}
 }
+
+func TestARepeatedMistakeIsListedOnlySoFar(t *testing.T) {
+	for name, tc := range map[string]struct{ head, line, field string }{
+		"in a list": {"  queues:\n", "  - {name: q%d, quotas: [{flavor: f, nominalQuota: {cpu: 0.5}}]}\n", "spec.queues[0].quotas[0].nominalQuota.cpu"},
+		"in a map":  {"  flavorDiscovery:\n    nodeSelector:\n", "      k%d: 1\n", "spec.flavorDiscovery.nodeSelector.k0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var text strings.Builder
+			text.WriteString(header + tc.head)
+			for i := range 1000 {
+				fmt.Fprintf(&text, tc.line, i)
+			}
+			messages, _ := Check(parse(t, text.String()), nil)
+			if len(messages) < 2 || len(messages) > maxListed+1 || messages[0].Reason != ReasonNotChecked || messages[1].Field != tc.field {
+				t.Errorf("got %d messages, starting with %v", len(messages), messages[:min(2, len(messages))])
+			}
+		})
+	}
+}

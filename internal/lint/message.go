@@ -6,6 +6,9 @@ import (
 	"github.com/kueuestack/kueuestack/internal/manifest"
 )
 
+// maxListed is about how many faults of one sort are listed for a stack.
+const maxListed = 100
+
 // Severity says what a message means for the stack.
 type Severity string
 

@@ -10,9 +10,6 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 )
 
-// maxUnknownFields bounds the messages about a file that is something else altogether.
-const maxUnknownFields = 100
-
 // kueueSpellings are what people bring from Kueue's own objects, and the field of a stack that does the same job.
 var kueueSpellings = map[string]string{
 	"admissionChecks": "admissionChecksStrategy",
@@ -30,10 +27,10 @@ var kueueSpellings = map[string]string{
 var metadataFields = []string{"annotations", "finalizers", "labels", "name"}
 
 func (r *review) addUnknownFields(root *schema.Structural, paths []string) {
-	for _, path := range paths[:min(len(paths), maxUnknownFields)] {
+	for _, path := range paths[:min(len(paths), maxListed)] {
 		r.add(SeverityError, ReasonUnknownField, path, "unknown field", suggest(root, path))
 	}
-	if more := len(paths) - maxUnknownFields; more > 0 {
+	if more := len(paths) - maxListed; more > 0 {
 		r.add(SeverityError, ReasonUnknownField, "", fmt.Sprintf("%d more fields are unknown", more), "")
 	}
 }

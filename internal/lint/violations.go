@@ -18,7 +18,7 @@ var patternHints = []struct{ part, message string }{
 }
 
 // fieldInDetail finds the field in the errors about allOf, anyOf and formats, which name it only in their text.
-var fieldInDetail = regexp.MustCompile(`^"(.+)" must validate |^Checked value .* in (\S+)$`)
+var fieldInDetail = regexp.MustCompile(`^"(.*)" must validate |^Checked value .* in (\S*)$`)
 
 // addViolations words the API server's errors for someone who is looking at the file. One wrong value can fail
 // several parts of its schema, so only the first error about its type counts, and none that merely echoes another.

@@ -87,7 +87,7 @@ var syntaxHints = []struct {
 }{
 	{regexp.MustCompile(`(?m)^<{7} `), "a merge conflict is unresolved"},
 	{regexp.MustCompile(`(?m)^ *\t+ *[^\s#]`), "a tab indents this line: indent with spaces"},
-	{regexp.MustCompile(`(?m)^ *\x{a0}`), "a no-break space indents this line: indent with plain spaces"},
+	{regexp.MustCompile(`(?m)(^ *-?|:)[\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}]`), "a no-break or wide space stands where YAML needs a plain one"},
 	{regexp.MustCompile(`(?m)^[^#"'\n]*\{\{`), "this looks like a template: render it first"},
 	{regexp.MustCompile("(?m)^```"), "this is a Markdown fence: remove it"},
 }

@@ -114,6 +114,7 @@ func TestBadInputNamesItsPlaceAndCause(t *testing.T) {
 		"duplicate JSON key":  {"{\"a\": 1,\n\"a\": 2}", `in.yaml:2: duplicate key "a", first set on line 1`},
 		"missing separator":   {clean + clean, "put --- between two objects"},
 		"tab":                 {header + "spec:\n\tsize: 3\n", "line 4: a tab indents"},
+		"no-break space":      {"apiVersion: v1\nkind:\u00a0Thing\nspec: {}\n", "line 2: a no-break or wide space"},
 		"template":            {header + "name: {{ .Values.name }}\n", "render it first"},
 		"merge conflict":      {header + "<<<<<<< HEAD\na: 1\n=======\n", "merge conflict"},
 		"cut JSON":            {"{\n\"a\": [1,\n", "invalid JSON: unexpected EOF"},
