@@ -1,0 +1,139 @@
+package diagnose
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+)
+
+// Word returns a job's leading cause. For ActorOwner it names no other namespace, job or queue, and has no
+// patch that is meant for an admin. All members of a group get the same words, but for the target of an
+// owner's patch and, for ActorOwner, what their namespace lets them see.
+func (r *Result) Word(member *Member, audience v1alpha1.Actor) Verdict {
+	return member.class.lead().verdict(reader{audience, r.catalog, member})
+}
+
+func (c cause) verdict(r reader) Verdict {
+	message, fixes := c.facts.word(r)
+	for i := range fixes {
+		fixes[i].Summary = clip(fixes[i].Summary)
+		if !r.admin() && fixes[i].Actor == v1alpha1.ActorAdmin {
+			fixes[i].Patch = nil
+		}
+	}
+	return Verdict{Stage: c.stage(r.member.Workload), Reason: c.reason, Outlook: c.outlook, Message: clip(message), Fixes: fixes}
+}
+
+// details is the costly part of an Explanation, worked out once for a class.
+type details struct {
+	// about is the member that the verdicts were worded for.
+	about    Member
+	verdicts []Verdict
+	podSets  []PodSetTrace
+	queues   []Hop
+	holders  []Holder
+	omitted  int
+}
+
+// Explain returns all that is known of a job, for someone who may read the objects of the State.
+func (r *Result) Explain(member *Member) Explanation {
+	member.class.detailsOnce.Do(func() { member.class.details = r.detailsOf(*member) })
+	shared := member.class.details
+	verdicts := make([]Verdict, len(shared.verdicts))
+	for i, verdict := range shared.verdicts {
+		verdicts[i] = retargeted(verdict, &shared.about, member)
+	}
+	explanation := Explanation{
+		Namespace:      member.Namespace,
+		Kind:           member.Job.Kind,
+		Name:           member.Job.Name,
+		Workload:       member.workloadName(),
+		Verdict:        verdicts[0],
+		OtherCauses:    verdicts[1:],
+		Trace:          trace(member, shared),
+		Holders:        shared.holders,
+		OmittedHolders: shared.omitted,
+		Position:       r.Position(member),
+		Source:         SourceLive,
+		Incomplete:     r.incomplete(),
+	}
+	if member.Waits() {
+		explanation.WaitingSince = metav1.NewTime(member.Since)
+	}
+	if member.Workload != nil {
+		explanation.KueueMessage = member.Workload.KueueMessage()
+	}
+	return explanation
+}
+
+func (r *Result) detailsOf(member Member) *details {
+	d := &details{about: member}
+	for _, c := range member.class.causes {
+		d.verdicts = append(d.verdicts, c.verdict(reader{v1alpha1.ActorAdmin, r.catalog, &member}))
+	}
+	if member.Workload == nil {
+		return d
+	}
+	wanted := member.class.demand
+	if wanted == nil {
+		wanted = newDemandCache().of(r.catalog, member.Namespace, member.Workload.Shape)
+	}
+	d.podSets = podSetTraces(wanted, member.Workload.Admission)
+	d.queues = r.queueHops(member.Workload, wanted)
+	if q := member.class.queue; q != nil {
+		a := ask{q, wanted}
+		holders := a.holdersOf(a.shortKeys())
+		d.omitted = max(0, len(holders)-MaxHolders)
+		for _, h := range holders[:len(holders)-d.omitted] {
+			d.holders = append(d.holders, h.export())
+		}
+	}
+	return d
+}
+
+func (h *holder) export() Holder {
+	exported := Holder{
+		Namespace: h.Namespace, Kind: h.Job.Kind, Name: h.Job.Name,
+		Workload: h.Workload.Name, ClusterQueue: h.Workload.Admission.ClusterQueue, Priority: h.Workload.Priority,
+	}
+	for _, usage := range h.held {
+		exported.Holds = append(exported.Holds, Share{usage.Flavor, usage.Resource, usage.Amount.Quantity(usage.Resource)})
+	}
+	return exported
+}
+
+// retargeted aims the patches that were made for one job at its twin.
+func retargeted(verdict Verdict, from, to *Member) Verdict {
+	verdict.Fixes = slices.Clone(verdict.Fixes)
+	for i, fix := range verdict.Fixes {
+		if fix.Patch != nil && fix.Patch.Target == from.Reference() {
+			verdict.Fixes[i].Patch = &v1alpha1.Patch{Target: to.Reference(), Type: fix.Patch.Type, Body: fix.Patch.Body}
+		}
+	}
+	return verdict
+}
+
+// Position returns a job's place in its ClusterQueue, or nil if it does not compete there.
+func (r *Result) Position(member *Member) *Position {
+	q := member.class.queue
+	if q == nil || !member.class.competes {
+		return nil
+	}
+	order := q.order()
+	ahead, _ := slices.BinarySearchFunc(order, member.Workload, func(m Member, w *cluster.Workload) int { return q.compare(m.Workload, w) })
+	return &Position{ClusterQueue: q.name, Place: ahead + 1, Of: len(order), Approximate: q.orderIsApproximate()}
+}
+
+func (r *Result) incomplete() []string {
+	var notes []string
+	for _, kind := range r.Catalog.ForbiddenKinds() {
+		notes = append(notes, "no right to read "+kind.Info().Resource.GroupResource().String())
+	}
+	if r.Catalog.Settings == nil && r.Catalog.Unread[cluster.KindWorkload] != cluster.NotServed {
+		notes = append(notes, "Kueue's configuration was not found, so its defaults are assumed")
+	}
+	return notes
+}

@@ -1,0 +1,170 @@
+package diagnose
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+)
+
+// Explanation is the whole answer for one job. Its JSON keys are a public contract.
+// Explanations of like jobs share slices, so treat them as read-only.
+type Explanation struct {
+	Namespace string `json:"namespace"`
+	Kind      string `json:"kind"`
+	Name      string `json:"name"`
+	Workload  string `json:"workload,omitempty"`
+
+	Verdict      `json:",inline"`
+	WaitingSince metav1.Time `json:"waitingSince,omitzero"`
+
+	Trace []Hop `json:"trace,omitempty"`
+	// Holders has at most MaxHolders entries, largest first.
+	Holders        []Holder  `json:"holders,omitempty"`
+	OmittedHolders int       `json:"omittedHolders,omitempty"`
+	Position       *Position `json:"position,omitempty"`
+	OtherCauses    []Verdict `json:"otherCauses,omitempty"`
+	KueueMessage   string    `json:"kueueMessage,omitempty"`
+
+	Source Source `json:"source"`
+	// Incomplete says what could not be read.
+	Incomplete []string `json:"incomplete,omitempty"`
+}
+
+// MaxHolders bounds Explanation.Holders.
+const MaxHolders = 10
+
+// Verdict is one cause, worded.
+type Verdict struct {
+	Stage   v1alpha1.Stage   `json:"stage"`
+	Reason  string           `json:"reason"`
+	Outlook v1alpha1.Outlook `json:"outlook"`
+	Message string           `json:"message"`
+	// Fixes are alternatives, the best first.
+	Fixes []v1alpha1.Fix `json:"fixes,omitempty"`
+}
+
+// Source is where an answer comes from.
+type Source string
+
+// Values of Source.
+const (
+	SourceLive     Source = "Live"
+	SourceReport   Source = "Report"
+	SourceEvent    Source = "Event"
+	SourceSnapshot Source = "Snapshot"
+)
+
+// HopType is a step on the way from a job to its nodes.
+type HopType string
+
+// The hops, in order. A trace has one for each cohort and each flavor.
+const (
+	HopJob          HopType = "Job"
+	HopWorkload     HopType = "Workload"
+	HopLocalQueue   HopType = "LocalQueue"
+	HopClusterQueue HopType = "ClusterQueue"
+	HopCohort       HopType = "Cohort"
+	HopFlavor       HopType = "Flavor"
+	HopPods         HopType = "Pods"
+)
+
+// HopVerdict says how a job fares at a hop.
+type HopVerdict string
+
+// Values of HopVerdict.
+const (
+	// HopPassed is a hop that does not stop the job, or a flavor that it has or would fit in.
+	HopPassed HopVerdict = "Passed"
+	// HopFailed is a hop where a cause arises, or a flavor that lacks the quota.
+	HopFailed HopVerdict = "Failed"
+	// HopRuledOut is a flavor whose taints, labels or topology refuse the job.
+	HopRuledOut HopVerdict = "RuledOut"
+)
+
+// Hop is one object on the way from a job to its nodes. A trace ends at an object that does not exist.
+type Hop struct {
+	Type      HopType    `json:"type"`
+	Kind      string     `json:"kind"`
+	Namespace string     `json:"namespace,omitempty"`
+	Name      string     `json:"name"`
+	Verdict   HopVerdict `json:"verdict"`
+	// Reason is the cause that arises here.
+	Reason string `json:"reason,omitempty"`
+	// Note is a few words on the hop, such as why a flavor is ruled out.
+	Note string `json:"note,omitempty"`
+
+	// Priority, PriorityClass and PodSets are set on a Workload.
+	Priority      *int32        `json:"priority,omitempty"`
+	PriorityClass string        `json:"priorityClass,omitempty"`
+	PodSets       []PodSetTrace `json:"podSets,omitempty"`
+	// QueueingStrategy is set on a ClusterQueue.
+	QueueingStrategy string `json:"queueingStrategy,omitempty"`
+	// Quota is set on a flavor.
+	Quota []QuotaTrace `json:"quota,omitempty"`
+}
+
+// PodSetTrace is what Kueue charges for one pod set.
+type PodSetTrace struct {
+	Name     string              `json:"name"`
+	Count    int32               `json:"count"`
+	MinCount int32               `json:"minCount,omitempty"`
+	PerPod   corev1.ResourceList `json:"perPod,omitempty"`
+	Total    corev1.ResourceList `json:"total,omitempty"`
+	// Flavors is the flavor of each resource, once the job holds quota.
+	Flavors map[corev1.ResourceName]string `json:"flavors,omitempty"`
+}
+
+// QuotaTrace is one resource of one flavor, as the job's ClusterQueue sees it.
+type QuotaTrace struct {
+	// PodSet is set where the job has several.
+	PodSet   string              `json:"podSet,omitempty"`
+	Resource corev1.ResourceName `json:"resource"`
+	// Need includes earlier pod sets in the same flavor. For a job that holds quota, it is what it holds.
+	Need    resource.Quantity `json:"need"`
+	Nominal resource.Quantity `json:"nominal"`
+	Used    resource.Quantity `json:"used"`
+	// Free is what could be had now, and Maximum what could be had if nothing else ran. Both count borrowing.
+	Free    resource.Quantity `json:"free"`
+	Maximum resource.Quantity `json:"maximum"`
+	Fit     Fit               `json:"fit"`
+}
+
+// Fit says when a need can be met.
+type Fit string
+
+// Values of Fit.
+const (
+	FitsNow   Fit = "Now"
+	FitsLater Fit = "Later"
+	FitsNever Fit = "Never"
+)
+
+// Holder is a job that holds quota that the explained one needs.
+type Holder struct {
+	Namespace    string  `json:"namespace"`
+	Kind         string  `json:"kind"`
+	Name         string  `json:"name"`
+	Workload     string  `json:"workload"`
+	ClusterQueue string  `json:"clusterQueue"`
+	Priority     int32   `json:"priority"`
+	Holds        []Share `json:"holds"`
+}
+
+// Share is an amount of one resource of one flavor.
+type Share struct {
+	Flavor   string              `json:"flavor"`
+	Resource corev1.ResourceName `json:"resource"`
+	Amount   resource.Quantity   `json:"amount"`
+}
+
+// Position is a job's place among those that compete in its ClusterQueue.
+type Position struct {
+	ClusterQueue string `json:"clusterQueue"`
+	// Place counts from 1.
+	Place int `json:"place"`
+	Of    int `json:"of"`
+	// Approximate says that Kueue orders the queue by past usage, which cannot be read exactly.
+	Approximate bool `json:"approximate,omitempty"`
+}

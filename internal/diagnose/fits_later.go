@@ -1,0 +1,254 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/quota"
+)
+
+// needAndFree words, for each claim that does not fit now, what each flavor lacks or why it is ruled out.
+func (a ask) needAndFree() string {
+	claims := a.claims(a.demand, minimumSize, nil)
+	chosen, _ := a.available.choose(claims, nil)
+	var parts []string
+	for i, c := range claims {
+		if a.available.overflow(claims, chosen[:i], chosen[i]) == 0 {
+			continue
+		}
+		subject := "the job"
+		if len(a.demand.podSets) > 1 {
+			subject = "pod set " + a.demand.podSets[c.podSets.first()].name
+		}
+		for f := range a.group(c.group).Flavors {
+			if refusal := a.claimRefusal(c, f); refusal != "" {
+				parts = append(parts, fmt.Sprintf("flavor %s is ruled out, since it %s", a.flavor(c.group, f), refusal))
+				continue
+			}
+			parts = append(parts, a.lack(subject, claims, chosen[:i], f))
+		}
+	}
+	return clauses(parts)
+}
+
+func (a ask) lack(subject string, claims []claim, chosen []int, f int) string {
+	c := claims[len(chosen)]
+	var needs, free []string
+	for r, available := range a.available[c.group][f] {
+		if needed := need(claims, chosen, f, r); needed > available {
+			name := a.key(c.group, f, r).Resource
+			left := max(0, available.Minus(needed.Minus(c.amounts[r])))
+			needs = append(needs, amountOf(c.amounts[r], name))
+			free = append(free, left.Format(name)+" of "+a.potential[c.group][f][r].Format(name))
+		}
+	}
+	return fmt.Sprintf("%s needs %s, and flavor %s has %s free", subject, few(needs), a.flavor(c.group, f), few(free))
+}
+
+// holder is a Workload with its share of the quota that a job lacks.
+type holder struct {
+	Member
+	held []quota.Usage
+	// share is the largest part of what is missing that the Workload's end would free.
+	share float64
+}
+
+// holdersOf returns who in the tree holds the keys that are short, largest first.
+func (a ask) holdersOf(short []quota.Usage) []holder {
+	var holders []holder
+	for _, q := range a.queues {
+		for _, member := range q.holders {
+			h := holder{Member: member}
+			for _, usage := range short {
+				// A sibling that stays within its own quota takes nothing that this queue is due.
+				if amount := member.Workload.Admission.Held(usage.Key); amount > 0 && (q == a.queue || a.sharesWith(q, usage)) {
+					h.held = append(h.held, quota.Usage{Key: usage.Key, Amount: amount})
+					h.share = max(h.share, float64(amount)/float64(usage.Amount))
+				}
+			}
+			if len(h.held) > 0 {
+				holders = append(holders, h)
+			}
+		}
+	}
+	slices.SortFunc(holders, func(x, y holder) int {
+		return cmp.Or(cmp.Compare(y.share, x.share), CompareMembers(&x.Member, &y.Member))
+	})
+	return holders
+}
+
+func (a ask) sharesWith(sibling *queue, usage quota.Usage) bool {
+	return sibling.node.Borrowed(usage.Key) > 0 || usage.Amount > ownQuota(a.node)(usage.Key)
+}
+
+// shortKeys returns what the job lacks now in each flavor that it could get.
+func (a ask) shortKeys() []quota.Usage {
+	claims := a.claims(a.demand, minimumSize, nil)
+	chosen, fits := a.available.choose(claims, nil)
+	var short []quota.Usage
+	for i, c := range claims {
+		for f := range a.group(c.group).Flavors {
+			if fits || !c.eligible.has(f) || a.potential.overflow(claims, chosen[:i], f) > 0 {
+				continue
+			}
+			for r, available := range a.available[c.group][f] {
+				key, needed := a.key(c.group, f, r), need(claims, chosen[:i], f, r)
+				if needed > available && !slices.ContainsFunc(short, func(u quota.Usage) bool { return u.Key == key }) {
+					short = append(short, quota.Usage{Key: key, Amount: needed})
+				}
+			}
+		}
+	}
+	return short
+}
+
+type quotaInUse struct {
+	ask
+	priority int64
+}
+
+func (f quotaInUse) word(r reader) (string, []v1alpha1.Fix) {
+	message := fmt.Sprintf("ClusterQueue %s is full: %s", f.name, f.needAndFree())
+	holders := f.holdersOf(f.shortKeys())
+	if len(holders) > 0 {
+		message += ". " + heldBy(r, holders)
+	}
+	wanted, _ := f.shortfall(f.available, f.node.Available)
+	// Waiting is the cure, and quota added for one job goes to whichever is first in line, so there is no patch.
+	raise := f.raiseAny(r, nil, wanted)
+	fixes := []v1alpha1.Fix{ownerFix("Wait for running jobs to end", nil), adminFix(raise.Summary, nil)}
+	if field, value := f.policyAgainstPreempting(holders); field != "" {
+		message += fmt.Sprintf(". Some have a lower priority, but preemption.%s is %s", field, value)
+		fixes = append(fixes, adminFix(fmt.Sprintf("Or let jobs evict lower priorities: change preemption.%s of ClusterQueue %s", field, f.name), nil))
+	}
+	return message, fixes
+}
+
+func heldBy(r reader, holders []holder) string {
+	if !r.admin() {
+		return "It is held by " + counted(len(holders), "job")
+	}
+	names := make([]string, len(holders))
+	for i := range holders[:min(len(holders), v1alpha1.MaxExamples)] {
+		names[i] = holders[i].Reference().String()
+	}
+	return "It is held by " + few(names)
+}
+
+// policyAgainstPreempting names the field that protects holders of a lower priority, if there are any.
+func (f quotaInUse) policyAgainstPreempting(holders []holder) (field, value string) {
+	var own, others bool
+	for _, h := range holders {
+		if f.queue.priority(h.Workload) < f.priority {
+			inQueue := h.Workload.Admission.ClusterQueue == f.name
+			own, others = own || inQueue, others || !inQueue
+		}
+	}
+	policy := f.preemption()
+	_, withinNominal := f.capacity(f.node.Total).choose(f.claims(f.demand, minimumSize, nil), nil)
+	mayBorrow := policy.BorrowWithinCohort != nil && policy.BorrowWithinCohort.Policy == kueue.BorrowWithinCohortPolicyLowerPriority
+	never := string(kueue.PreemptionPolicyNever)
+	switch {
+	case own && policy.WithinClusterQueue == kueue.PreemptionPolicyNever:
+		return "withinClusterQueue", never
+	case (own || others) && !withinNominal && !mayBorrow && f.catalog.settings.FairSharing == nil:
+		return "borrowWithinCohort.policy", never + ", and the job would have to borrow"
+	case others && policy.ReclaimWithinCohort == kueue.PreemptionPolicyNever:
+		return "reclaimWithinCohort", never
+	}
+	return "", ""
+}
+
+type lentOut struct{ ask }
+
+func (f lentOut) word(r reader) (string, []v1alpha1.Fix) {
+	_, short := f.shortfall(f.capacity(ownQuota(f.node)), f.node.Available)
+	var borrowers []string
+	for _, sibling := range f.queues {
+		if sibling != f.queue && slices.ContainsFunc(short, func(u quota.Usage) bool { return sibling.node.Borrowed(u.Key) > 0 }) {
+			borrowers = append(borrowers, sibling.name)
+		}
+	}
+	who := "ClusterQueue " + few(borrowers)
+	if !r.admin() || len(borrowers) == 0 {
+		who = counted(max(1, len(borrowers)), "other queue")
+	}
+	policy := f.preemption()
+	message := fmt.Sprintf("The job fits in the quota of ClusterQueue %s, but that is lent to %s and preemption.reclaimWithinCohort is %s: %s",
+		f.name, who, policy.ReclaimWithinCohort, f.needAndFree())
+	if policy.ReclaimWithinCohort == kueue.PreemptionPolicyAny {
+		return message, []v1alpha1.Fix{ownerFix("Wait for Kueue to take the quota back", nil)}
+	}
+	e := f.catalog.editQueue(f.name)
+	if stack, i := f.catalog.queueEntry(f.name); (stack != nil && stack.Spec.Queues[i].Preemption == nil) || (stack == nil && f.object.Spec.Preemption == nil) {
+		e.set("preemption", struct{}{})
+	}
+	e.set("preemption/reclaimWithinCohort", string(kueue.PreemptionPolicyAny))
+	return message, []v1alpha1.Fix{
+		e.fix("Set preemption.reclaimWithinCohort of ClusterQueue %s to Any, which evicts the borrowers", f.name),
+		ownerFix("Or wait for the borrowers to end", nil),
+	}
+}
+
+type limitReached struct {
+	ask
+	field quotaField
+}
+
+func (f limitReached) word(r reader) (string, []v1alpha1.Fix) {
+	whatIf := f.withoutBorrowingLimits
+	if f.field == lendingLimit {
+		whatIf = f.withoutLendingLimits
+	}
+	wanted, short := f.shortfall(f.capacity(whatIf().Queue(f.name).Available), f.node.Available)
+	key := short[0].Key
+	knobs := f.limitsOn(f.field, key)
+	binding := slices.DeleteFunc(slices.Clone(knobs), func(k knob) bool { return f.turned(k, key, nil).Balance(key) <= f.node.Balance(key) })
+	if len(binding) == 0 {
+		binding = knobs
+	}
+	var limits []string
+	for _, k := range binding {
+		limits = append(limits, fmt.Sprintf("%s (%s)", r.node(f.queue, k.node.Layout), amountOf(*f.field.of(k.node.Limits(key)), key.Resource)))
+	}
+	message := fmt.Sprintf("The cohort has room, but the %s of %s keeps it from the job: %s", f.field, few(limits), f.needAndFree())
+	return message, []v1alpha1.Fix{f.raiseAny(r, binding, wanted), ownerFix("Or wait for running jobs to end", nil)}
+}
+
+type unluckyOrder struct{ ask }
+
+func (f unluckyOrder) word(reader) (string, []v1alpha1.Fix) {
+	return "The pod sets would fit with another choice of flavors, but Kueue gives each the first that has room, and then " + f.needAndFree(),
+		[]v1alpha1.Fix{ownerFix("If this lasts, pin each pod set to a flavor with a nodeSelector", nil)}
+}
+
+type noDomain struct{ ask }
+
+func (f noDomain) word(reader) (string, []v1alpha1.Fix) {
+	var parts []string
+	for _, name := range f.topologyFlavors(f.claims(f.demand, minimumSize, nil)) {
+		usable, all := f.catalog.usableNodes(f.catalog.Flavors[name].Spec.NodeLabels)
+		if f.catalog.Knows(cluster.KindNode) && f.catalog.nodesWereRead() {
+			parts = append(parts, fmt.Sprintf("flavor %s has %s of %d", name, counted(usable, "usable node"), all))
+		}
+	}
+	message := "There is quota, but Kueue finds no nodes for the pods"
+	if len(parts) > 0 {
+		message += ": " + clauses(parts)
+	}
+	return quoting(message, f.text()), []v1alpha1.Fix{
+		adminFix("Add or uncordon nodes that have the flavor's labels and a label for each level of its Topology", nil),
+		ownerFix("Or ask for fewer or smaller pods, or a wider topology level", nil),
+	}
+}
+
+type fitsNow struct{ ask }
+
+func (f fitsNow) word(reader) (string, []v1alpha1.Fix) {
+	return fmt.Sprintf("The job fits in ClusterQueue %s, and Kueue has yet to admit it", f.name), nil
+}

@@ -1,0 +1,214 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+)
+
+// checkGrace is how long the controller of a new AdmissionCheck may take to mark it active.
+const checkGrace = 10 * time.Second
+
+// inactiveCauses returns what keeps the queue from admitting anything. It works them out from the objects, since
+// the queue's own condition gives only the first and knows nothing of cycles.
+func (q *queue) inactiveCauses() []cause {
+	var causes []cause
+	if q.object.DeletionTimestamp != nil {
+		causes = append(causes, blocked(v1alpha1.ReasonClusterQueueNotFound, v1alpha1.ActorAdmin, terminating{q}))
+	}
+	if len(q.missingFlavors()) > 0 {
+		causes = append(causes, blocked(v1alpha1.ReasonFlavorNotFound, v1alpha1.ActorAdmin, missingFlavors{q}))
+	}
+	if len(q.flavorsWithoutTopology()) > 0 {
+		causes = append(causes, blocked(v1alpha1.ReasonTopologyNotFound, v1alpha1.ActorAdmin, missingTopologies{q}))
+	}
+	causes = append(causes, q.checkCauses()...)
+	if len(q.quota.Root.Layout.Cycle) > 0 {
+		causes = append(causes, blocked(v1alpha1.ReasonCohortCycle, v1alpha1.ActorAdmin, cohortCycle{q}))
+	}
+	if ptr.Deref(q.object.Spec.StopPolicy, kueue.None) != kueue.None {
+		causes = append(causes, held(v1alpha1.ReasonClusterQueueStopped, v1alpha1.ActorAdmin, queueStopped{q}))
+	}
+	return causes
+}
+
+type terminating struct{ *queue }
+
+func (f terminating) word(reader) (string, []v1alpha1.Fix) {
+	return fmt.Sprintf("ClusterQueue %s is being deleted, and admits nothing more", f.name),
+		[]v1alpha1.Fix{adminFix("Create the ClusterQueue again once it is gone", nil), ownerFix("Or submit the job to another queue", nil)}
+}
+
+func (q *queue) missingFlavors() []string {
+	return slices.DeleteFunc(q.flavorNames(), func(name string) bool {
+		return q.catalog.Flavors[name] != nil || !q.catalog.Knows(cluster.KindResourceFlavor)
+	})
+}
+
+type missingFlavors struct{ *queue }
+
+func (f missingFlavors) word(r reader) (string, []v1alpha1.Fix) {
+	missing := f.missingFlavors()
+	message := fmt.Sprintf("ClusterQueue %s admits nothing, because it names flavor %s, which does not exist", f.name, few(missing))
+	listed := f.flavorNames()
+	spare := slices.DeleteFunc(sortedNames(f.catalog.Flavors), func(name string) bool { return slices.Contains(listed, name) })
+	if near, typo := nearest(missing[0], spare); typo && len(missing) == 1 && r.admin() {
+		rename := f.catalog.editQueue(f.name).renameFlavor(missing[0], near)
+		return message, []v1alpha1.Fix{rename.fix("Correct the flavor's name in ClusterQueue %s to %s", f.name, near)}
+	}
+	create := adminFix("Create ResourceFlavor "+few(missing), nil)
+	if e := f.catalog.editQueue(f.name).removeFlavors(missing); !e.impossible {
+		return message, []v1alpha1.Fix{e.fix("Remove flavor %s from ClusterQueue %s, or create it", few(missing), f.name)}
+	}
+	if e := f.catalog.editQueue(f.name); e.stack != nil {
+		if len(e.stack.Spec.Flavors) == 0 {
+			e.do("add", "/spec/flavors", []v1alpha1.Flavor{})
+		}
+		for _, name := range missing {
+			e.do("add", "/spec/flavors/-", v1alpha1.Flavor{Name: name})
+		}
+		create = e.fix("Declare flavor %s in the stack. Give it nodeLabels too, unless it stands for any node", few(missing))
+	}
+	return message, []v1alpha1.Fix{create}
+}
+
+func (q *queue) flavorsWithoutTopology() []string {
+	return slices.DeleteFunc(q.flavorNames(), func(name string) bool {
+		topology := q.catalog.topologyOf(name)
+		return topology == "" || q.catalog.Topologies[topology] != nil || !q.catalog.Knows(cluster.KindTopology)
+	})
+}
+
+type missingTopologies struct{ *queue }
+
+func (f missingTopologies) word(reader) (string, []v1alpha1.Fix) {
+	flavors := f.flavorsWithoutTopology()
+	var parts, topologies []string
+	for _, flavor := range flavors {
+		topologies = append(topologies, f.catalog.topologyOf(flavor))
+		parts = append(parts, fmt.Sprintf("its flavor %s names Topology %s, which does not exist", flavor, f.catalog.topologyOf(flavor)))
+	}
+	fixes := []v1alpha1.Fix{adminFix(fmt.Sprintf("Create Topology %s (topologies, in a stack)", few(slices.Compact(topologies))), nil)}
+	if e := f.catalog.editQueue(f.name).removeFlavors(flavors); !e.impossible {
+		fixes = append(fixes, e.fix("Or remove flavor %s from ClusterQueue %s", few(flavors), f.name))
+	}
+	return fmt.Sprintf("ClusterQueue %s admits nothing, because %s", f.name, clauses(parts)), fixes
+}
+
+func (q *queue) checkNames() []string {
+	var names []string
+	for _, rule := range ptr.Deref(q.object.Spec.AdmissionChecksStrategy, kueue.AdmissionChecksStrategy{}).AdmissionChecks {
+		names = append(names, string(rule.Name))
+	}
+	return names
+}
+
+func (q *queue) faultyChecks() []string {
+	return slices.DeleteFunc(q.checkNames(), func(name string) bool {
+		check := q.catalog.AdmissionChecks[name]
+		return !q.catalog.Knows(cluster.KindAdmissionCheck) || (check != nil && meta.IsStatusConditionTrue(check.Status.Conditions, kueue.AdmissionCheckActive))
+	})
+}
+
+func (q *queue) checkCauses() []cause {
+	faulty := q.faultyChecks()
+	for _, name := range faulty {
+		if check := q.catalog.AdmissionChecks[name]; check == nil || q.clock.reached(check.CreationTimestamp.Add(checkGrace)) {
+			return []cause{blocked(v1alpha1.ReasonAdmissionCheckInactive, v1alpha1.ActorAdmin, faultyChecks{q})}
+		}
+	}
+	if len(faulty) > 0 {
+		return []cause{waiting(v1alpha1.ReasonUnknown, statement("AdmissionCheck "+few(faulty)+" is new, and its controller has yet to mark it active"))}
+	}
+	// Kueue's rules on combining checks are taken from its own word.
+	active := meta.FindStatusCondition(q.object.Status.Conditions, kueue.ClusterQueueActive)
+	if active != nil && active.Status == metav1.ConditionFalse && active.ObservedGeneration == q.object.Generation &&
+		(strings.Contains(active.Reason, "MultiKueue") || (strings.HasPrefix(active.Reason, "AdmissionCheck") && !q.catalog.Knows(cluster.KindAdmissionCheck))) {
+		return []cause{blocked(v1alpha1.ReasonAdmissionCheckInactive, v1alpha1.ActorAdmin, refusedChecks{q, active.Message})}
+	}
+	return nil
+}
+
+type faultyChecks struct{ *queue }
+
+func (f faultyChecks) word(r reader) (string, []v1alpha1.Fix) {
+	faulty := f.faultyChecks()
+	var parts []string
+	for _, name := range faulty {
+		check := f.catalog.AdmissionChecks[name]
+		if check == nil {
+			parts = append(parts, fmt.Sprintf("AdmissionCheck %s does not exist", name))
+			continue
+		}
+		part := fmt.Sprintf("controller %s has not marked AdmissionCheck %s active", check.Spec.ControllerName, name)
+		if active := meta.FindStatusCondition(check.Status.Conditions, kueue.AdmissionCheckActive); active != nil && active.Message != "" && r.admin() {
+			part += " (" + active.Message + ")"
+		}
+		parts = append(parts, part)
+	}
+	e := f.catalog.editQueue(f.name)
+	listed := f.checkNames()
+	for i, name := range slices.Backward(listed) {
+		if path := fmt.Sprintf("admissionChecksStrategy/admissionChecks/%d", i); slices.Contains(faulty, name) {
+			e.test(path+"/name", name).remove(path)
+		}
+	}
+	if len(faulty) == len(listed) {
+		e.remove("admissionChecksStrategy")
+	}
+	return fmt.Sprintf("ClusterQueue %s admits nothing, because %s", f.name, clauses(parts)), []v1alpha1.Fix{
+		e.fix("Get the check's controller running or, if jobs may start without it, remove %s from ClusterQueue %s", few(faulty), f.name),
+	}
+}
+
+type refusedChecks struct {
+	*queue
+	kueueText string
+}
+
+func (f refusedChecks) word(reader) (string, []v1alpha1.Fix) {
+	return quoting(fmt.Sprintf("ClusterQueue %s admits nothing, because of its admission checks", f.name), f.kueueText),
+		[]v1alpha1.Fix{adminFix("Correct admissionChecksStrategy of ClusterQueue "+f.name, nil)}
+}
+
+type cohortCycle struct{ *queue }
+
+func (f cohortCycle) word(reader) (string, []v1alpha1.Fix) {
+	cycle := f.quota.Root.Layout.Cycle
+	// A cohort with limits must keep its parent, and the cut goes as far from the queue as it can.
+	cut := ""
+	for node := f.node.Parent; node != nil; node = node.Parent {
+		if at := slices.Index(cycle, node.Layout.Name); at >= 0 && cut == "" {
+			for _, name := range slices.Concat(cycle[at:], cycle[:at]) {
+				if cut == "" || !hasLimits(f.catalog.Cohorts[name].Spec.ResourceGroups) {
+					cut = name
+				}
+			}
+		}
+	}
+	e := f.catalog.editCohort(cut).remove("parentName")
+	e.impossible = e.impossible || hasLimits(e.groups)
+	return fmt.Sprintf("ClusterQueue %s admits nothing, because the cohorts above it are each other's parents: %s → %s", f.name, strings.Join(cycle, " → "), cycle[0]),
+		[]v1alpha1.Fix{e.fix("Remove parentName from Cohort %s", cut)}
+}
+
+func hasLimits(groups []kueue.ResourceGroup) bool {
+	return declares(groups, func(r kueue.ResourceQuota) bool { return r.BorrowingLimit != nil || r.LendingLimit != nil })
+}
+
+type queueStopped struct{ *queue }
+
+func (f queueStopped) word(reader) (string, []v1alpha1.Fix) {
+	resume := f.catalog.editQueue(f.name).set("stopPolicy", string(kueue.None))
+	return fmt.Sprintf("ClusterQueue %s is paused: its stopPolicy is %s", f.name, *f.object.Spec.StopPolicy),
+		[]v1alpha1.Fix{resume.fix("Set stopPolicy of ClusterQueue %s to None", f.name)}
+}

@@ -1,0 +1,129 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/quota"
+)
+
+// lineCauses returns the causes that come from Workloads that Kueue serves first.
+func (q *queue) lineCauses(member *Member) []cause {
+	var causes []cause
+	if len(q.unready) > 0 {
+		causes = append(causes, waiting(v1alpha1.ReasonWaitingForPodsReady, awaitsPods{q.tree}))
+	}
+	if q.head != nil && member != q.head {
+		causes = append(causes, q.behindHead(member)...)
+	}
+	if len(causes)+len(member.class.causes) == 0 {
+		if claimant := q.claimantAgainst(member); claimant != nil {
+			causes = append(causes, waiting(v1alpha1.ReasonBehindQueueHead, behindSibling{q, claimant}))
+		}
+	}
+	return causes
+}
+
+func (q *queue) behindHead(member *Member) []cause {
+	switch lead := q.head.class.lead(); {
+	case lead.reason == v1alpha1.ReasonPendingEvaluation || lead.reason == v1alpha1.ReasonKueueUnavailable:
+		return nil
+	case q.orderIsApproximate() && len(member.class.causes) > 0:
+		return nil
+	case lead.outlook == v1alpha1.OutlookBlocked && !q.orderIsApproximate():
+		return []cause{blocked(v1alpha1.ReasonBehindQueueHead, v1alpha1.ActorAdmin, behindHead{q})}
+	}
+	return []cause{waiting(v1alpha1.ReasonBehindQueueHead, behindHead{q})}
+}
+
+type behindHead struct{ *queue }
+
+func (f behindHead) word(r reader) (string, []v1alpha1.Fix) {
+	head := f.head.class.lead()
+	message := fmt.Sprintf("ClusterQueue %s is StrictFIFO, so no job passes its first, and that is %s, which is %s (%s)",
+		f.name, r.job(f.head), head.outlook, head.reason)
+	if r.admin() {
+		why, _ := head.facts.word(r.about(f.head))
+		message += ": " + why
+	}
+	unblock := f.catalog.editQueue(f.name).set("queueingStrategy", string(kueue.BestEffortFIFO)).
+		fix("Let later jobs pass one that does not fit: set queueingStrategy of ClusterQueue %s to BestEffortFIFO", f.name)
+	if head.outlook != v1alpha1.OutlookBlocked {
+		// Whether a later job would then fit is not known here, so the patch is not promised.
+		unblock.Patch = nil
+	}
+	return message, []v1alpha1.Fix{unblock, adminFix("Or start or delete the first job", nil)}
+}
+
+// keepsQuotaForHead says whether Kueue, each time it tries this queue's head, sets unused quota aside for it.
+// It does so for a head that fits in the queue's own quota, unless the queue can reclaim that at any time.
+func (q *queue) keepsQuotaForHead() bool {
+	if q.head == nil || q.node.Parent == nil || len(q.inactive) > 0 || len(q.head.class.causes) == 0 ||
+		q.head.class.lead().outlook != v1alpha1.OutlookWaiting || q.preemption().ReclaimWithinCohort == kueue.PreemptionPolicyAny {
+		return false
+	}
+	_, fits := q.capacity(q.node.Total).choose(q.claims(q.head.class.demand, fullSize, nil), nil)
+	return fits
+}
+
+// claimantAgainst finds a sibling whose head is served first and leaves too little for the member to borrow.
+func (q *queue) claimantAgainst(member *Member) *queue {
+	if len(q.claimants) == 0 {
+		return nil
+	}
+	wanted, _ := ask{q, member.class.demand}.shortfall(q.available, q.node.Available)
+	borrows := slices.ContainsFunc(wanted, func(u quota.Usage) bool { return u.Amount > ownQuota(q.node)(u.Key) })
+	for _, sibling := range q.claimants {
+		if sibling == q || !borrows || q.priority(sibling.head.Workload) < q.priority(member.Workload) {
+			continue
+		}
+		kept, _ := ask{sibling, sibling.head.class.demand}.shortfall(sibling.capacity(sibling.node.Total), sibling.node.Total)
+		afterHead := q.quota.Edited(nil)
+		for _, usage := range kept {
+			afterHead.Queue(sibling.name).Charge(usage)
+		}
+		if _, fits := q.assign(member.class.demand, afterHead.Queue(q.name)); !fits {
+			return sibling
+		}
+	}
+	return nil
+}
+
+type behindSibling struct{ own, sibling *queue }
+
+func (f behindSibling) word(r reader) (string, []v1alpha1.Fix) {
+	sibling := r.node(f.own, f.sibling.node.Layout)
+	message := fmt.Sprintf("The job would fit by borrowing, but %s is StrictFIFO and Kueue keeps the unused quota for its first job, %s",
+		sibling, r.job(f.sibling.head))
+	return message, []v1alpha1.Fix{f.own.catalog.editQueue(f.sibling.name).set("queueingStrategy", string(kueue.BestEffortFIFO)).
+		fix("Set queueingStrategy of %s to BestEffortFIFO, or wait for that job to start", sibling)}
+}
+
+func (q *queue) preemptionCauses(workload *cluster.Workload) []cause {
+	if len(q.victims) == 0 || len(q.victims[workload.UID]) == 0 {
+		return nil
+	}
+	return []cause{waiting(v1alpha1.ReasonWaitingForPreemptedWorkloads, awaitsVictims{q.tree, workload.UID})}
+}
+
+type awaitsVictims struct {
+	tree      *tree
+	preemptor types.UID
+}
+
+func (f awaitsVictims) word(r reader) (string, []v1alpha1.Fix) {
+	return "Kueue has preempted other work for this job, and waits for its pods to stop: " + r.jobs(f.tree.victims[f.preemptor]),
+		[]v1alpha1.Fix{adminFix("If this lasts, look for pods of the preempted jobs that are stuck in Terminating", nil)}
+}
+
+type awaitsPods struct{ tree *tree }
+
+func (f awaitsPods) word(r reader) (string, []v1alpha1.Fix) {
+	return "Kueue has waitForPodsReady.blockAdmission on, so it admits nothing until the pods of these are ready: " + r.jobs(f.tree.unready),
+		[]v1alpha1.Fix{adminFix("Get those pods running, or delete their jobs", nil)}
+}

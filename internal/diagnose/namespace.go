@@ -1,0 +1,147 @@
+package diagnose
+
+import (
+	"hash/maphash"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/internal/cluster"
+)
+
+// sortedNamespace is one namespace's jobs, sorted out.
+type sortedNamespace struct {
+	revision uint64
+	clock    clock
+	// groups holds the jobs whose cause does not depend on quota.
+	groups  []*Group
+	buckets map[string]*bucket
+	// unready holds, under blockAdmission, the quota holders whose pods are not ready.
+	unready bucket
+}
+
+// bucket is the Workloads that one namespace has in one ClusterQueue.
+type bucket struct {
+	pending  []Member
+	holders  []Member
+	admitted int
+	// signature is the same for the same records in any order.
+	signature uint64
+}
+
+var signatureSeed = maphash.MakeSeed()
+
+// sign relies on records being replaced, never changed, so that a pointer stands for a content.
+func (b *bucket) sign(member *Member) {
+	b.signature += maphash.Comparable(signatureSeed, struct {
+		workload *cluster.Workload
+		job      *cluster.Owner
+	}{member.Workload, member.Job})
+}
+
+func sortNamespace(c *catalog, work *cluster.Work, now time.Time) *sortedNamespace {
+	sorted := &sortedNamespace{revision: work.Revision, clock: clock{now: now}, buckets: map[string]*bucket{}}
+	pods := indexPods(work)
+	var settled grouper
+	settle := func(member Member, clusterQueue string, causes []cause) {
+		if len(causes) > 0 {
+			member.class = classOf(causes...)
+			settled.group(&member, clusterQueue).add(member)
+		}
+	}
+	routes := map[string]route{}
+	for _, workload := range work.Workloads {
+		if workload.Finished {
+			continue
+		}
+		member := memberOf(workload)
+		member.Job = pods.knownAs(workload)
+		if workload.Admission != nil {
+			sorted.hold(c, member)
+			settle(member, workload.Admission.ClusterQueue, holderCauses(c, workload, pods, &sorted.clock))
+			continue
+		}
+		to, known := routes[workload.LocalQueue]
+		if !known {
+			to = routeOf(c, workload.Namespace, workload.LocalQueue)
+			routes[workload.LocalQueue] = to
+		}
+		if to.broken != nil {
+			settle(member, "", append(ownCauses(workload, &sorted.clock), to.broken...))
+			continue
+		}
+		into := sorted.bucket(to.clusterQueue)
+		into.pending = append(into.pending, member)
+		into.sign(&member)
+	}
+	for member, causes := range jobsWithoutWorkload(c, work, &sorted.clock) {
+		settle(member, "", causes)
+	}
+	sorted.groups = settled.groups
+	return sorted
+}
+
+func (s *sortedNamespace) bucket(clusterQueue string) *bucket {
+	found := s.buckets[clusterQueue]
+	if found == nil {
+		found = &bucket{}
+		s.buckets[clusterQueue] = found
+	}
+	return found
+}
+
+func (s *sortedNamespace) hold(c *catalog, member Member) {
+	workload := member.Workload
+	into := s.bucket(workload.Admission.ClusterQueue)
+	into.holders = append(into.holders, member)
+	into.sign(&member)
+	if workload.Admitted && !workload.Inactive && evictionOf(workload) == nil {
+		into.admitted++
+	}
+	if c.settings.WaitForPodsReady.BlockAdmission && workload.Condition(kueue.WorkloadPodsReady, metav1.ConditionTrue) == nil {
+		s.unready.holders = append(s.unready.holders, member)
+		s.unready.sign(&member)
+	}
+}
+
+func memberOf(workload *cluster.Workload) Member {
+	member := Member{Namespace: workload.Namespace, Job: &workload.Owner, Workload: workload, Since: workload.Created}
+	if evicted := evictionOf(workload); evicted != nil {
+		member.Since = evicted.LastTransitionTime.Time
+	} else if admitted := workload.Condition(kueue.WorkloadAdmitted, metav1.ConditionTrue); admitted != nil {
+		member.Since = admitted.LastTransitionTime.Time
+	}
+	return member
+}
+
+func evictionOf(workload *cluster.Workload) *metav1.Condition {
+	return workload.Condition(kueue.WorkloadEvicted, metav1.ConditionTrue)
+}
+
+// queuedWork is the buckets of all namespaces, by ClusterQueue.
+type queuedWork struct {
+	buckets map[string][]*bucket
+	unready bucket
+	pending int
+}
+
+func (w *queuedWork) add(sorted *sortedNamespace) {
+	for name, b := range sorted.buckets {
+		w.buckets[name] = append(w.buckets[name], b)
+		w.pending += len(b.pending)
+	}
+	w.unready.holders = append(w.unready.holders, sorted.unready.holders...)
+	w.unready.signature += sorted.unready.signature
+}
+
+// signature changes when any Workload that bears on these ClusterQueues does.
+func (w *queuedWork) signature(clusterQueues []string) uint64 {
+	sum := w.unready.signature
+	for _, name := range clusterQueues {
+		for _, b := range w.buckets[name] {
+			sum += b.signature
+		}
+	}
+	return sum
+}

@@ -1,0 +1,262 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/quota"
+)
+
+type tooLarge struct{ ask }
+
+func (f tooLarge) word(r reader) (string, []v1alpha1.Fix) {
+	wanted, short := f.shortfall(f.potential, f.node.Potential)
+	claims := f.claims(f.demand, minimumSize, nil)
+	chosen, _ := f.potential.choose(claims, nil)
+	var parts []string
+	for _, usage := range short {
+		parts = append(parts, fmt.Sprintf("%s, but ClusterQueue %s can give at most %s (flavor %s, %s)",
+			f.arithmetic(claims, chosen, usage), f.name, f.node.Potential(usage.Key).Format(usage.Resource), usage.Flavor, f.ceiling(r, usage.Key)))
+	}
+	message := clauses(parts)
+	if others := f.otherFlavors(claims, chosen, short[0].Key); len(others) > 0 {
+		message += ". Of the other flavors, " + clauses(others)
+	}
+	first := short[0]
+	smaller := fmt.Sprintf("Or submit the job again asking for at most %s in all", amountOf(f.node.Potential(first.Key), first.Resource))
+	if f.node.Potential(first.Key) == 0 {
+		smaller = fmt.Sprintf("Or submit the job to a queue that has %s", first.Resource)
+	}
+	return message, []v1alpha1.Fix{f.raiseAny(r, f.limitsOn(borrowingLimit, first.Key), wanted), ownerFix(smaller, nil)}
+}
+
+// arithmetic words how the pod sets that got a flavor add up to the usage, as in "3 pods × 1 cpu = 3 cpu".
+func (a ask) arithmetic(claims []claim, chosen []int, usage quota.Usage) string {
+	var terms []string
+	for i := range a.demand.podSets {
+		set := &a.demand.podSets[i]
+		perPod, _ := set.request(usage.Resource)
+		gotFlavor := false
+		for c := range claims {
+			gotFlavor = gotFlavor || (claims[c].podSets.has(i) && a.flavor(claims[c].group, chosen[c]) == usage.Flavor)
+		}
+		if perPod == 0 || !gotFlavor {
+			continue
+		}
+		pods := counted(set.minCount, "pod")
+		if len(a.demand.podSets) > 1 {
+			pods += " of " + set.name
+		}
+		if set.minCount < set.count {
+			pods = "at least " + pods
+		}
+		terms = append(terms, pods+" × "+amountOf(perPod, usage.Resource)+a.origin(i, usage.Resource))
+	}
+	return strings.Join(terms, " + ") + " = " + amountOf(usage.Amount, usage.Resource)
+}
+
+func (a ask) origin(podSet int, name corev1.ResourceName) string {
+	if sources := a.catalog.sources(a.demand, podSet, name); len(sources) > 0 {
+		return " (" + strings.Join(sources, ", ") + ")"
+	}
+	return ""
+}
+
+// ceiling names the field that bounds what the queue can ever get of a key.
+func (q *queue) ceiling(r reader, key quota.Key) string {
+	for _, k := range slices.Concat(q.limitsOn(borrowingLimit, key), q.limitsOn(lendingLimit, key)) {
+		if q.turned(k, key, nil).Potential(key) > q.node.Potential(key) {
+			return fmt.Sprintf("bounded by the %s of %s", k.field, r.node(q, k.node.Layout))
+		}
+	}
+	if q.node.Parent != nil {
+		return "the sum of nominalQuota in cohort " + q.quota.Root.Layout.Name
+	}
+	return "nominalQuota"
+}
+
+// otherFlavors words why the flavors beside the closest one are no help.
+func (a ask) otherFlavors(claims []claim, chosen []int, closest quota.Key) []string {
+	at := 0
+	for c := range claims {
+		if a.flavor(claims[c].group, chosen[c]) == closest.Flavor {
+			at = c
+		}
+	}
+	var others []string
+	for f := range a.group(claims[at].group).Flavors {
+		if f == chosen[at] {
+			continue
+		}
+		why := a.claimRefusal(claims[at], f)
+		for r, most := range a.potential[claims[at].group][f] {
+			if why == "" && need(claims, chosen[:at], f, r) > most {
+				why = "can give at most " + amountOf(most, a.key(claims[at].group, f, r).Resource)
+			}
+		}
+		if why != "" {
+			others = append(others, a.flavor(claims[at].group, f)+" "+why)
+		}
+	}
+	return others
+}
+
+func (a ask) claimRefusal(c claim, f int) string {
+	for i := range a.demand.podSets {
+		if c.podSets.has(i) {
+			if refusal := a.refusal(&a.demand.podSets[i], a.group(c.group), a.flavor(c.group, f)); refusal != "" {
+				return refusal
+			}
+		}
+	}
+	return ""
+}
+
+type notCovered struct{ ask }
+
+func (f notCovered) word(reader) (string, []v1alpha1.Fix) {
+	missing := f.uncovered(f.demand)
+	totals := make([]quota.Amount, len(missing))
+	var asked []string
+	for m, name := range missing {
+		origin := ""
+		for i := range f.demand.podSets {
+			if perPod, _ := f.demand.podSets[i].request(name); perPod > 0 {
+				totals[m] = totals[m].Plus(perPod.Times(f.demand.podSets[i].count))
+				origin = cmp.Or(origin, f.origin(i, name))
+			}
+		}
+		asked = append(asked, amountOf(totals[m], name)+origin)
+	}
+	names := few(strs(missing))
+	return fmt.Sprintf("The job asks for %s, but ClusterQueue %s has no quota for %s", few(asked), f.name, names), []v1alpha1.Fix{
+		f.coverFix(missing, totals),
+		adminFix(fmt.Sprintf("Or have Kueue ignore %s, with resources.excludeResourcePrefixes or resources.quotaCheckStrategy in its configuration", names), nil),
+		ownerFix(fmt.Sprintf("Or submit the job without %s, or to a queue that has it", names), nil),
+	}
+}
+
+// coverFix adds the resources to the flavor that the job would get for the rest of its requests.
+func (f notCovered) coverFix(missing []corev1.ResourceName, totals []quota.Amount) v1alpha1.Fix {
+	e := f.catalog.editQueue(f.name)
+	claims := f.claims(f.demand, fullSize, nil)
+	chosen, _ := f.available.choose(claims, nil)
+	var flavor string
+	switch {
+	case len(e.groups) == 0:
+		flavor = f.spareFlavor(&f.demand.podSets[0])
+		e.addFlavor(-1, flavor, missing, totals)
+	case len(claims) > 0 && chosen[len(claims)-1] >= 0:
+		flavor = f.flavor(claims[len(claims)-1].group, chosen[len(claims)-1])
+	default:
+		flavor = f.flavor(0, 0)
+	}
+	var added []string
+	for m, name := range missing {
+		if len(e.groups) > 0 {
+			e.cover(quota.Usage{Key: quota.Key{Flavor: flavor, Resource: name}, Amount: totals[m]})
+		}
+		added = append(added, amountOf(totals[m], name))
+	}
+	if flavor == "" {
+		return adminFix(fmt.Sprintf("Make a flavor, and give ClusterQueue %s a nominalQuota of %s in it", f.name, few(added)), nil)
+	}
+	return e.fix("Give ClusterQueue %s a nominalQuota of %s in flavor %s", f.name, few(added), flavor)
+}
+
+// spareFlavor finds a flavor that the queue does not list and that accepts the pod set, the best match first.
+func (a ask) spareFlavor(set *podSetDemand) string {
+	best, bestScore := "", -1
+	listed := a.flavorNames()
+	for _, name := range sortedNames(a.catalog.Flavors) {
+		flavor := a.catalog.Flavors[name]
+		if slices.Contains(listed, name) || flavor.DeletionTimestamp != nil || set.placement.refusal(flavor) != "" ||
+			(a.catalog.topologyOf(name) != "") != set.placement.asksForTopology() {
+			continue
+		}
+		// A flavor is worth naming only if each of its labels is one that the job asks for.
+		wanted := (&cluster.Node{Labels: set.placement.NodeSelector}).Has(flavor.Spec.NodeLabels) || set.placement.asksForTopology()
+		if score := len(flavor.Spec.NodeLabels); wanted && score > bestScore {
+			best, bestScore = name, score
+		}
+	}
+	return best
+}
+
+type maybeUncovered struct{ ask }
+
+func (f maybeUncovered) word(reader) (string, []v1alpha1.Fix) {
+	return fmt.Sprintf("ClusterQueue %s has no quota for %s. That blocks the job unless Kueue ignores or replaces it, which cannot be seen from here",
+			f.name, few(strs(f.uncovered(f.demand)))),
+		[]v1alpha1.Fix{adminFix("Check the resources section of Kueue's configuration, or add the quota", nil)}
+}
+
+type noFlavor struct{ ask }
+
+func (f noFlavor) word(r reader) (string, []v1alpha1.Fix) {
+	claims := f.claims(f.demand, fullSize, nil)
+	refused := claims[slices.IndexFunc(claims, func(c claim) bool { return c.eligible == 0 })]
+	set := &f.demand.podSets[refused.podSets.first()]
+	var refusals []string
+	for i := range f.group(refused.group).Flavors {
+		refusals = append(refusals, f.flavor(refused.group, i)+" "+f.claimRefusal(refused, i))
+	}
+	subject := "the job"
+	if len(f.demand.podSets) > 1 {
+		subject = "pod set " + set.name
+	}
+	fixes := []v1alpha1.Fix{f.placementFix(r, refused, set)}
+	if spare := f.spareFlavor(set); spare != "" {
+		name := "flavor " + spare
+		if !r.admin() {
+			name = "a flavor that accepts the job"
+		}
+		add := f.catalog.editQueue(f.name).addFlavor(refused.group, spare, f.group(refused.group).CoveredResources, refused.amounts)
+		fixes = append(fixes, add.fix("Or give ClusterQueue %s quota in %s", f.name, name))
+	}
+	return fmt.Sprintf("No flavor of ClusterQueue %s accepts %s: %s", f.name, subject, clauses(refusals)), fixes
+}
+
+// placementFix changes the job so that a flavor accepts it. A Job's placement can be patched while it is suspended.
+func (f noFlavor) placementFix(r reader, refused claim, set *podSetDemand) v1alpha1.Fix {
+	group := f.group(refused.group)
+	roomiest := refused
+	roomiest.eligible = 0
+	for i := range group.Flavors {
+		flavor := f.catalog.Flavors[f.flavor(refused.group, i)]
+		if flavor != nil && set.placement.affinityAllows(flavor.Spec.NodeLabels) && f.topologyRefusal(set, group, flavor.Name) == "" {
+			roomiest.eligible |= 1 << i
+		}
+	}
+	chosen, _ := f.available.choose([]claim{roomiest}, nil)
+	if chosen[0] < 0 {
+		return ownerFix("Submit the job again with a node affinity and topology request that one of those flavors accepts", nil)
+	}
+	flavor := f.catalog.Flavors[f.flavor(refused.group, chosen[0])]
+	const podSpec = "/spec/template/spec/"
+	operations := []operation{{"test", "/spec/suspend", true}}
+	var changes []string
+	if taints := set.placement.untolerated(flavor); len(taints) > 0 {
+		tolerations := slices.Clone(set.placement.Tolerations)
+		for _, taint := range taints {
+			tolerations = append(tolerations, corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpEqual, Value: taint.Value, Effect: taint.Effect})
+			changes = append(changes, "tolerate "+taint.ToString())
+		}
+		operations = append(operations, operation{"add", podSpec + "tolerations", tolerations})
+	}
+	for _, key := range set.placement.selectorClashes(flavor) {
+		changes = append(changes, "drop "+key+" from the nodeSelector")
+		operations = append(operations, operation{"remove", podSpec + "nodeSelector/" + pointer(key), nil})
+	}
+	fix := ownerFix(fmt.Sprintf("If the job may run on flavor %s, %s", flavor.Name, few(changes)), nil)
+	if r.member.Job.Kind == string(cluster.KindJob) && r.member.Job.APIVersion == "batch/v1" {
+		fix.Patch = newPatch(r.member.Reference(), "json", operations)
+	}
+	return fix
+}

@@ -1,0 +1,184 @@
+package diagnose
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/quota"
+)
+
+// operation is one step of a JSON patch.
+type operation struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value,omitempty"`
+}
+
+// editor builds a guarded JSON patch for an object, or for its entry in the stack that manages it.
+type editor struct {
+	target  v1alpha1.ObjectReference
+	tracker cluster.Tracker
+	// base is the path of the object's spec, or of its entry.
+	base       string
+	operations []operation
+	// impossible says that no patch can make the change.
+	impossible bool
+
+	// stack and quotas are set when the patch is for a stack, and groups always for a queue or cohort.
+	stack  *v1alpha1.KueueStack
+	quotas []v1alpha1.Quota
+	groups []kueue.ResourceGroup
+}
+
+func editObject(kind cluster.Kind, object metav1.Object) *editor {
+	e := &editor{target: kind.Reference(object.GetNamespace(), object.GetName()), tracker: cluster.TrackerOf(object), base: "/spec"}
+	return e.do("test", "/metadata/name", object.GetName())
+}
+
+func editEntry(stack *v1alpha1.KueueStack, list string, index int, name string) *editor {
+	e := &editor{target: cluster.KindStack.Reference("", stack.Name), tracker: cluster.TrackerOf(stack), stack: stack}
+	e.base = fmt.Sprintf("/spec/%s/%d", list, index)
+	return e.do("test", e.base+"/name", name)
+}
+
+// queueEntry finds the stack and the index of the entry that a ClusterQueue comes from. A retiring queue has none.
+func (c *catalog) queueEntry(name string) (*v1alpha1.KueueStack, int) {
+	if object := c.ClusterQueues[name]; object != nil {
+		if stack := c.Stacks[object.Labels[v1alpha1.StackLabel]]; stack != nil {
+			if i := slices.IndexFunc(stack.Spec.Queues, func(entry v1alpha1.Queue) bool { return entry.Name == name }); i >= 0 {
+				return stack, i
+			}
+		}
+	}
+	return nil, 0
+}
+
+func (c *catalog) editQueue(name string) *editor {
+	object := c.ClusterQueues[name]
+	e := c.editUnlessManaged(cluster.KindClusterQueue, object)
+	if stack, i := c.queueEntry(name); stack != nil {
+		e = editEntry(stack, "queues", i, name)
+		e.quotas = stack.Spec.Queues[i].Quotas
+	}
+	e.groups = object.Spec.ResourceGroups
+	return e
+}
+
+func (c *catalog) editCohort(name string) *editor {
+	object := c.Cohorts[name]
+	e := c.editUnlessManaged(cluster.KindCohort, object)
+	if stack := c.Stacks[object.Labels[v1alpha1.StackLabel]]; stack != nil {
+		if i := slices.IndexFunc(stack.Spec.Cohorts, func(entry v1alpha1.Cohort) bool { return entry.Name == name }); i >= 0 {
+			e = editEntry(stack, "cohorts", i, name)
+			e.quotas = stack.Spec.Cohorts[i].Quotas
+		}
+	}
+	e.groups = object.Spec.ResourceGroups
+	return e
+}
+
+func (c *catalog) editNode(layout *quota.Layout) *editor {
+	if layout.IsQueue {
+		return c.editQueue(layout.Name)
+	}
+	return c.editCohort(layout.Name)
+}
+
+func (c *catalog) editLocalQueue(object *kueue.LocalQueue) *editor {
+	queueName := string(object.Spec.ClusterQueue)
+	stack, i := c.queueEntry(queueName)
+	if stack == nil || object.Labels[v1alpha1.StackLabel] != stack.Name {
+		return c.editUnlessManaged(cluster.KindLocalQueue, object)
+	}
+	for _, namespace := range []string{object.Namespace, ""} {
+		for j, entry := range stack.Spec.Queues[i].LocalQueues {
+			if entry.Namespace != namespace || (entry.Name != object.Name && (entry.Name != "" || queueName != object.Name)) {
+				continue
+			}
+			e := editEntry(stack, "queues", i, queueName)
+			e.base += fmt.Sprintf("/localQueues/%d", j)
+			if entry.Namespace != "" {
+				e.test("namespace", entry.Namespace)
+			}
+			if entry.Name != "" {
+				e.test("name", entry.Name)
+			}
+			return e
+		}
+	}
+	return editObject(cluster.KindLocalQueue, object)
+}
+
+// editUnlessManaged gives no patch where a stack that cannot be read might put the change back.
+func (c *catalog) editUnlessManaged(kind cluster.Kind, object metav1.Object) *editor {
+	e := editObject(kind, object)
+	e.impossible = object.GetLabels()[v1alpha1.StackLabel] != "" && !c.Knows(cluster.KindStack)
+	return e
+}
+
+func (e *editor) do(op, path string, value any) *editor {
+	step := operation{op, path, value}
+	if text, isText := value.(string); op != "test" || !isText || !slices.ContainsFunc(e.operations, func(o operation) bool {
+		return o.Op == op && o.Path == path && o.Value == text
+	}) {
+		e.operations = append(e.operations, step)
+	}
+	return e
+}
+
+func (e *editor) test(field, value string) *editor { return e.do("test", e.base+"/"+field, value) }
+
+func (e *editor) set(field string, value any) *editor { return e.do("add", e.base+"/"+field, value) }
+
+func (e *editor) remove(field string) *editor { return e.do("remove", e.base+"/"+field, nil) }
+
+// fix words the change, and says where it must be made.
+func (e *editor) fix(format string, args ...any) v1alpha1.Fix {
+	summary := fmt.Sprintf(format, args...)
+	switch {
+	case e.tracker.Tool == cluster.ToolAKS:
+		return adminFix(summary+". AKS manages "+e.target.String()+", so the change must be made through its extension", nil)
+	case e.tracker.FromGit():
+		summary += fmt.Sprintf(". %s tracks %s, so make the change in Git", e.tracker.Tool, e.target.Kind)
+	case e.stack != nil && e.stack.Spec.Suspend:
+		summary += ". The stack is suspended, so the change takes effect once spec.suspend is false"
+	}
+	if e.impossible {
+		return adminFix(summary, nil)
+	}
+	return adminFix(summary, newPatch(e.target, "json", e.operations))
+}
+
+// newPatch returns nil for a body that status has no room for.
+func newPatch(target v1alpha1.ObjectReference, patchType string, body any) *v1alpha1.Patch {
+	encoded, err := json.Marshal(body)
+	if err != nil || len(encoded) > v1alpha1.MaxPatchLength {
+		return nil
+	}
+	return &v1alpha1.Patch{Target: target, Type: patchType, Body: string(encoded)}
+}
+
+// metadataPatch sets labels or annotations. A nil value removes one.
+func metadataPatch(target v1alpha1.ObjectReference, field string, values map[string]*string) *v1alpha1.Patch {
+	return newPatch(target, "merge", map[string]map[string]map[string]*string{"metadata": {field: values}})
+}
+
+// relabel patches a label of the reader's job, if it is of a kind whose Workload follows such a change.
+func (r reader) relabel(key, value string) *v1alpha1.Patch {
+	if kind := r.member.Job.Kind; kind == cluster.PodGroupKind || kind == string(cluster.KindWorkload) {
+		return nil
+	}
+	return metadataPatch(r.member.Reference(), "labels", map[string]*string{key: &value})
+}
+
+// pointer escapes one step of a JSON pointer.
+func pointer[S ~string](step S) string {
+	return strings.NewReplacer("~", "~0", "/", "~1").Replace(string(step))
+}

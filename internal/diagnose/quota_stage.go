@@ -1,0 +1,163 @@
+package diagnose
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/quota"
+)
+
+// ask is a demand put to a queue: the facts of most causes at the Quota stage.
+type ask struct {
+	*queue
+	demand *demand
+}
+
+// quotaCauses returns none for a demand that fits now. A job that can shrink is judged at its smallest.
+func (q *queue) quotaCauses(d *demand, priority int64, cache *demandCache) []cause {
+	if !q.catalog.Knows(cluster.KindResourceFlavor) {
+		return []cause{unreadable(cluster.KindResourceFlavor)}
+	}
+	if q.node.Parent != nil && !q.catalog.Knows(cluster.KindCohort) {
+		return []cause{unreadable(cluster.KindCohort)}
+	}
+	a := ask{q, d}
+	claims := q.claims(d, minimumSize, cache)
+	if never := a.neverFits(claims); len(never) > 0 {
+		return never
+	}
+	if _, fits := q.available.choose(claims, q.preferred(q.node)); fits {
+		return a.topologyCauses(claims)
+	}
+	return []cause{a.waitCause(claims, priority)}
+}
+
+func (a ask) neverFits(claims []claim) []cause {
+	var causes []cause
+	if missing := a.uncovered(a.demand); len(missing) > 0 {
+		causes = append(causes, a.uncoveredCause(missing))
+	}
+	switch {
+	case slices.ContainsFunc(claims, func(c claim) bool { return c.eligible == 0 }):
+		causes = append(causes, blocked(v1alpha1.ReasonNoMatchingFlavor, v1alpha1.ActorOwner, noFlavor{a}))
+	case len(a.quota.Root.Layout.Cycle) == 0 && !a.potential.couldHold(claims):
+		causes = append(causes, blocked(v1alpha1.ReasonExceedsMaxQuota, v1alpha1.ActorAdmin, tooLarge{a}))
+	}
+	return causes
+}
+
+// uncovered returns the resources that the demand needs and the queue has no quota for.
+func (q *queue) uncovered(d *demand) []corev1.ResourceName {
+	if q.catalog.settings.Resources.QuotaCheckStrategy == "IgnoreUndeclared" {
+		return nil
+	}
+	var missing []corev1.ResourceName
+	for i := range d.podSets {
+		for _, r := range d.podSets[i].perPod {
+			covers := func(group kueue.ResourceGroup) bool { return slices.Contains(group.CoveredResources, r.resource) }
+			if r.amount > 0 && d.podSets[i].minCount > 0 && !slices.ContainsFunc(q.object.Spec.ResourceGroups, covers) && !slices.Contains(missing, r.resource) {
+				missing = append(missing, r.resource)
+			}
+		}
+	}
+	return missing
+}
+
+// uncoveredCause wants Kueue's word where a setting that cannot be seen, or DRA, may have replaced the resource.
+func (a ask) uncoveredCause(missing []corev1.ResourceName) cause {
+	maybeDevice := len(a.catalog.settings.Resources.DeviceClassMappings) > 0 &&
+		!slices.ContainsFunc(missing, func(name corev1.ResourceName) bool { return !strings.Contains(string(name), "/") })
+	if (a.catalog.Settings == nil || maybeDevice) && !strings.Contains(a.text(), "unavailable in ClusterQueue") {
+		return waiting(v1alpha1.ReasonUnknown, maybeUncovered{a})
+	}
+	return blocked(v1alpha1.ReasonResourceNotCovered, v1alpha1.ActorAdmin, notCovered{a})
+}
+
+// text is what Kueue said of a Workload of this shape in this queue.
+func (a ask) text() string {
+	if spokesman := a.kueueText[a.demand.shape]; spokesman != nil {
+		return spokesman.Workload.KueueMessage()
+	}
+	return ""
+}
+
+func (a ask) waitCause(claims []claim, priority int64) cause {
+	fitsIn := func(of func(quota.Key) quota.Amount) bool {
+		_, fits := a.capacity(of).choose(claims, nil)
+		return fits
+	}
+	fitsWithout := func(whatIf func() *quota.Tree) bool { return whatIf != nil && fitsIn(whatIf().Queue(a.name).Available) }
+	switch {
+	case len(claims) > 1 && a.available.couldHold(claims):
+		return waiting(v1alpha1.ReasonUnknown, unluckyOrder{a})
+	case a.node.Parent == nil:
+	case fitsIn(ownQuota(a.node)):
+		return waiting(v1alpha1.ReasonQuotaLentOut, lentOut{a})
+	case fitsWithout(a.withoutBorrowingLimits):
+		return waiting(v1alpha1.ReasonBorrowingLimitReached, limitReached{a, borrowingLimit})
+	case fitsWithout(a.withoutLendingLimits):
+		return waiting(v1alpha1.ReasonLendingLimitReached, limitReached{a, lendingLimit})
+	}
+	return waiting(v1alpha1.ReasonWaitingForQuota, quotaInUse{a, priority})
+}
+
+// topologyCauses relies on Kueue's text, since only Kueue knows what runs on each node.
+func (a ask) topologyCauses(claims []claim) []cause {
+	flavors := a.topologyFlavors(claims)
+	if len(flavors) == 0 && (!a.topologyOnly || len(a.object.Spec.ResourceGroups) == 0) {
+		return nil
+	}
+	text := a.text()
+	failed := strings.Contains(text, "topology") || strings.Contains(text, "TAS")
+	// An admission check may be what brings the nodes.
+	if !failed && len(flavors) > 0 && a.object.Spec.AdmissionChecksStrategy == nil && a.catalog.Knows(cluster.KindNode) && a.catalog.nodesWereRead() {
+		failed = !slices.ContainsFunc(flavors, func(name string) bool {
+			usable, _ := a.catalog.usableNodes(a.catalog.Flavors[name].Spec.NodeLabels)
+			return usable > 0
+		})
+	}
+	if failed {
+		return []cause{waiting(v1alpha1.ReasonTopologyPlacementFailed, noDomain{a})}
+	}
+	return nil
+}
+
+// nodesWereRead guards against a partial read that left Nodes out.
+func (c *catalog) nodesWereRead() bool { return !c.Partial || len(c.Nodes) > 0 }
+
+func (a ask) topologyFlavors(claims []claim) []string {
+	var names []string
+	for _, c := range claims {
+		for f := range a.group(c.group).Flavors {
+			if name := a.flavor(c.group, f); c.eligible.has(f) && a.catalog.topologyOf(name) != "" && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// fitsCause is the answer for a Workload that nothing is seen to stop.
+func (q *queue) fitsCause(d *demand) cause {
+	a := ask{q, d}
+	switch {
+	case q.catalog.down != nil:
+		return kueueIsDown(q.catalog)
+	case (d.claimsDevices || len(q.catalog.settings.Resources.DeviceClassMappings) > 0) && a.text() != "":
+		return waiting(v1alpha1.ReasonUnknown, unexplained{"The job may claim devices through DRA, which only Kueue can weigh", a.text()})
+	}
+	return waiting(v1alpha1.ReasonPendingEvaluation, fitsNow{a})
+}
+
+// shortfall returns the usage of the flavors that come closest in the table, and the part of it that does not fit.
+func (a ask) shortfall(table capacity, of func(quota.Key) quota.Amount) (all, short []quota.Usage) {
+	claims := a.claims(a.demand, minimumSize, nil)
+	chosen, _ := table.choose(claims, nil)
+	all = a.usage(claims, chosen)
+	return all, slices.DeleteFunc(slices.Clone(all), func(u quota.Usage) bool { return u.Amount <= of(u.Key) })
+}

@@ -1,0 +1,205 @@
+package diagnose
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/quota"
+)
+
+func newHop(hopType HopType, kind cluster.Kind, namespace, name string) Hop {
+	return Hop{Type: hopType, Kind: string(kind), Namespace: namespace, Name: name, Verdict: HopPassed}
+}
+
+// trace lays out a job's path, and marks each hop where one of its causes arises.
+func trace(member *Member, shared *details) []Hop {
+	hops := []Hop{newHop(HopJob, cluster.Kind(member.Job.Kind), member.Namespace, member.Job.Name)}
+	if workload := member.Workload; workload != nil {
+		hop := newHop(HopWorkload, cluster.KindWorkload, member.Namespace, workload.Name)
+		hop.Priority, hop.PriorityClass, hop.PodSets = new(workload.Priority), workload.PriorityClass, shared.podSets
+		hops = append(append(hops, hop), shared.queues...)
+		if workload.Admitted && !workload.Finished {
+			hops = append(hops, newHop(HopPods, cluster.KindPod, member.Namespace, ""))
+		}
+	}
+	for _, c := range slices.Backward(member.class.causes) {
+		mark(hops, c)
+	}
+	return hops
+}
+
+func mark(hops []Hop, c cause) {
+	at := reasons[c.rank()].hop
+	if at == "" {
+		return
+	}
+	marked := false
+	for i := range hops {
+		// Flavors carry their own verdicts, and one that has room is no cause.
+		flavorIsFine := at == HopFlavor && hops[i].Verdict == HopPassed && c.reason != v1alpha1.ReasonTopologyPlacementFailed
+		flavorIsAside := hops[i].Verdict == HopRuledOut && c.reason != v1alpha1.ReasonNoMatchingFlavor
+		if hops[i].Type != at || flavorIsFine || flavorIsAside {
+			continue
+		}
+		if hops[i].Reason, marked = c.reason, true; hops[i].Verdict == HopPassed {
+			hops[i].Verdict = HopFailed
+		}
+	}
+	if !marked {
+		fallback := &hops[min(1, len(hops)-1)]
+		fallback.Verdict, fallback.Reason = HopFailed, c.reason
+	}
+}
+
+func podSetTraces(d *demand, admission *cluster.Admission) []PodSetTrace {
+	traces := make([]PodSetTrace, len(d.podSets))
+	for i, set := range d.podSets {
+		t := PodSetTrace{Name: set.name, Count: set.count, PerPod: corev1.ResourceList{}, Total: corev1.ResourceList{}}
+		if set.minCount < set.count {
+			t.MinCount = set.minCount
+		}
+		if admission != nil && i < len(admission.PodSets) {
+			t.Count, t.Flavors = admission.PodSets[i].Count, map[corev1.ResourceName]string{}
+			for _, usage := range admission.PodSets[i].Usage {
+				t.Flavors[usage.Resource] = usage.Flavor
+			}
+		}
+		for _, r := range set.perPod {
+			t.PerPod[r.resource] = r.amount.Quantity(r.resource)
+			t.Total[r.resource] = r.amount.Times(t.Count).Quantity(r.resource)
+		}
+		traces[i] = t
+	}
+	return traces
+}
+
+// queueHops follows a Workload from its LocalQueue to its flavors, as far as the objects exist.
+func (r *Result) queueHops(workload *cluster.Workload, d *demand) []Hop {
+	hops := []Hop{newHop(HopLocalQueue, cluster.KindLocalQueue, workload.Namespace, workload.LocalQueue)}
+	var queueName string
+	if localQueue := r.Catalog.LocalQueues[cluster.Name{Namespace: workload.Namespace, Name: workload.LocalQueue}]; localQueue != nil {
+		queueName = string(localQueue.Spec.ClusterQueue)
+	} else {
+		hops[0].Note = r.absence(cluster.KindLocalQueue)
+	}
+	if workload.Admission != nil {
+		queueName = workload.Admission.ClusterQueue
+	}
+	if queueName == "" {
+		return hops
+	}
+	hop := newHop(HopClusterQueue, cluster.KindClusterQueue, "", queueName)
+	q := r.queues[queueName]
+	if q == nil {
+		hop.Note = r.absence(cluster.KindClusterQueue)
+		return append(hops, hop)
+	}
+	hop.QueueingStrategy = string(q.object.Spec.QueueingStrategy)
+	hops = append(hops, hop)
+	for node := q.node.Parent; node != nil; node = node.Parent {
+		hops = append(hops, newHop(HopCohort, cluster.KindCohort, "", node.Layout.Name))
+	}
+	switch {
+	case workload.Admission != nil:
+		return append(hops, q.heldFlavorHops(workload.Admission)...)
+	case workload.Finished || q.available == nil:
+		return hops
+	}
+	return append(hops, ask{q, d}.flavorHops()...)
+}
+
+func (r *Result) absence(kind cluster.Kind) string {
+	if r.Catalog.Knows(kind) {
+		return "does not exist"
+	}
+	return "cannot be read"
+}
+
+func flavorHop(hops *[]Hop, name string) *Hop {
+	i := slices.IndexFunc(*hops, func(hop Hop) bool { return hop.Name == name })
+	if i < 0 {
+		i, *hops = len(*hops), append(*hops, newHop(HopFlavor, cluster.KindResourceFlavor, "", name))
+	}
+	return &(*hops)[i]
+}
+
+func (q *queue) heldFlavorHops(admission *cluster.Admission) []Hop {
+	var hops []Hop
+	for _, assignment := range admission.PodSets {
+		for _, usage := range assignment.Usage {
+			row := q.quotaTrace(usage)
+			row.Fit = FitsNow
+			if len(admission.PodSets) > 1 {
+				row.PodSet = assignment.Name
+			}
+			hop := flavorHop(&hops, usage.Flavor)
+			hop.Quota = append(hop.Quota, row)
+		}
+	}
+	return hops
+}
+
+func (a ask) flavorHops() []Hop {
+	var hops []Hop
+	claims := a.claims(a.demand, minimumSize, nil)
+	chosen, _ := a.available.choose(claims, nil)
+	for i, c := range claims {
+		for f := range a.group(c.group).Flavors {
+			hop := flavorHop(&hops, a.flavor(c.group, f))
+			if refusal := a.claimRefusal(c, f); refusal != "" {
+				if len(hop.Quota) == 0 {
+					hop.Verdict, hop.Note = HopRuledOut, refusal
+				}
+				continue
+			}
+			if hop.Verdict == HopRuledOut {
+				hop.Verdict, hop.Note = HopPassed, ""
+			}
+			a.weighFlavor(hop, claims, chosen[:i], f)
+		}
+	}
+	for _, name := range a.missingFlavors() {
+		hop := flavorHop(&hops, name)
+		hop.Verdict, hop.Note = HopFailed, "does not exist"
+	}
+	return hops
+}
+
+func (a ask) weighFlavor(hop *Hop, claims []claim, chosen []int, f int) {
+	c := claims[len(chosen)]
+	for r, amount := range c.amounts {
+		if amount == 0 {
+			continue
+		}
+		row := a.quotaTrace(quota.Usage{Key: a.key(c.group, f, r), Amount: need(claims, chosen, f, r)})
+		if len(a.demand.podSets) > 1 {
+			row.PodSet = a.demand.podSets[c.podSets.first()].name
+		}
+		if row.Fit != FitsNow {
+			hop.Verdict = HopFailed
+		}
+		hop.Quota = append(hop.Quota, row)
+	}
+}
+
+func (q *queue) quotaTrace(usage quota.Usage) QuotaTrace {
+	name, free, maximum := usage.Resource, q.node.Available(usage.Key), q.node.Potential(usage.Key)
+	row := QuotaTrace{
+		Resource: name,
+		Need:     usage.Amount.Quantity(name),
+		Nominal:  q.node.Limits(usage.Key).Nominal.Quantity(name),
+		Used:     q.node.Used(usage.Key).Quantity(name),
+		Free:     free.Quantity(name),
+		Maximum:  maximum.Quantity(name),
+		Fit:      FitsNow,
+	}
+	if usage.Amount > maximum {
+		row.Fit = FitsNever
+	} else if usage.Amount > free {
+		row.Fit = FitsLater
+	}
+	return row
+}

@@ -1,0 +1,121 @@
+package diagnose
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/quota"
+)
+
+// tree is the diagnosis of one cohort tree.
+type tree struct {
+	catalog   *catalog
+	signature uint64
+	clock     clock
+	quota     *quota.Tree
+	queues    []*queue
+	groups    []*Group
+	// victims are the Workloads that are stopping to make room, by preemptor.
+	victims map[types.UID][]Member
+	// unready are the Workloads, in any tree, that hold up all admission under blockAdmission.
+	unready []Member
+	// claimants are the StrictFIFO heads for which Kueue keeps unused quota from the rest of the cohort.
+	claimants []*queue
+
+	// These are nil where the tree has no such limit.
+	withoutBorrowingLimits func() *quota.Tree
+	withoutLendingLimits   func() *quota.Tree
+}
+
+func weigh(c *catalog, demands *demandCache, layout *quota.Layout, work *queuedWork, now time.Time) *tree {
+	t := &tree{catalog: c, clock: clock{now: now}, quota: quota.NewTree(layout), unready: work.unready.holders}
+	for _, name := range c.queuesOf[layout] {
+		q := newQueue(t, c.ClusterQueues[name], work.buckets[name])
+		t.charge(q)
+		t.queues = append(t.queues, q)
+	}
+	t.prepareWhatIfs()
+	for _, q := range t.queues {
+		q.classify(demands)
+		if q.keepsQuotaForHead() {
+			t.claimants = append(t.claimants, q)
+		}
+	}
+	for _, q := range t.queues {
+		t.groups = append(t.groups, q.conclude()...)
+	}
+	return t
+}
+
+func (t *tree) charge(q *queue) {
+	for _, holder := range q.holders {
+		if preemptor := holder.Workload.Preemptor(); preemptor != "" {
+			if t.victims == nil {
+				t.victims = map[types.UID][]Member{}
+			}
+			t.victims[preemptor] = append(t.victims[preemptor], holder)
+		}
+		if t.catalog.Partial {
+			continue
+		}
+		for _, assignment := range holder.Workload.Admission.PodSets {
+			for _, usage := range assignment.Usage {
+				q.node.Charge(usage)
+			}
+		}
+	}
+	if t.catalog.Partial {
+		for _, flavor := range q.object.Status.FlavorsReservation {
+			for _, used := range flavor.Resources {
+				key := quota.Key{Flavor: string(flavor.Name), Resource: used.Name}
+				q.node.Charge(quota.Usage{Key: key, Amount: quota.AmountOf(used.Name, used.Total)})
+			}
+		}
+	}
+}
+
+func (t *tree) prepareWhatIfs() {
+	if t.declares(func(r kueue.ResourceQuota) bool { return r.BorrowingLimit != nil }) {
+		t.withoutBorrowingLimits = sync.OnceValue(func() *quota.Tree { return t.quota.Edited(borrowingLimit.lifted) })
+	}
+	if t.declares(func(r kueue.ResourceQuota) bool { return r.LendingLimit != nil }) {
+		t.withoutLendingLimits = sync.OnceValue(func() *quota.Tree { return t.quota.Edited(lendingLimit.lifted) })
+	}
+}
+
+func (t *tree) declares(matches func(kueue.ResourceQuota) bool) bool {
+	for node := range t.quota.Nodes() {
+		if declares(t.catalog.resourceGroups(node.Layout), matches) {
+			return true
+		}
+	}
+	return false
+}
+
+func declares(groups []kueue.ResourceGroup, matches func(kueue.ResourceQuota) bool) bool {
+	return slices.ContainsFunc(groups, func(group kueue.ResourceGroup) bool {
+		return slices.ContainsFunc(group.Flavors, func(f kueue.FlavorQuotas) bool { return slices.ContainsFunc(f.Resources, matches) })
+	})
+}
+
+func (c *catalog) resourceGroups(layout *quota.Layout) []kueue.ResourceGroup {
+	if layout.IsQueue {
+		return c.ClusterQueues[layout.Name].Spec.ResourceGroups
+	}
+	if cohort := c.Cohorts[layout.Name]; cohort != nil {
+		return cohort.Spec.ResourceGroups
+	}
+	return nil
+}
+
+func kindOf(layout *quota.Layout) cluster.Kind {
+	if layout.IsQueue {
+		return cluster.KindClusterQueue
+	}
+	return cluster.KindCohort
+}

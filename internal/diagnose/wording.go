@@ -1,0 +1,141 @@
+package diagnose
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/quota"
+)
+
+// reader is who a cause is worded for, and about which job.
+// Whatever might belong to another tenant must be named through it.
+type reader struct {
+	audience v1alpha1.Actor
+	catalog  *catalog
+	member   *Member
+}
+
+func (r reader) admin() bool { return r.audience == v1alpha1.ActorAdmin }
+
+func (r reader) about(member *Member) reader { return reader{r.audience, r.catalog, member} }
+
+func (r reader) sees(other *Member) bool { return r.admin() || other.Namespace == r.member.Namespace }
+
+// job names another job, if the reader may know of it.
+func (r reader) job(other *Member) string {
+	if r.sees(other) {
+		return other.Reference().String()
+	}
+	return "a job in another namespace"
+}
+
+// jobs names the first few of other jobs that the reader may know of, and counts the rest.
+func (r reader) jobs(others []Member) string {
+	var names []string
+	for _, other := range slices.SortedFunc(slices.Values(others), func(a, b Member) int { return CompareMembers(&a, &b) }) {
+		if r.sees(&other) {
+			names = append(names, other.Reference().String())
+		}
+	}
+	hidden := len(others) - len(names)
+	if hidden == 0 {
+		return few(names)
+	}
+	return strings.TrimPrefix(few(names)+", and "+counted(hidden, "job")+" in other namespaces", ", and ")
+}
+
+// node names a queue or cohort of own's tree. An owner is told only of those between own and the root.
+func (r reader) node(own *queue, layout *quota.Layout) string {
+	visible := r.admin()
+	for node := own.node; node != nil; node = node.Parent {
+		visible = visible || node.Layout == layout
+	}
+	if visible {
+		return string(kindOf(layout)) + " " + layout.Name
+	}
+	return "another member of the cohort"
+}
+
+// few lists three names and counts the rest.
+func few(names []string) string {
+	const shown = 3
+	switch {
+	case len(names) <= 1:
+		return strings.Join(names, "")
+	case len(names) <= shown:
+		return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+// clauses joins the first few clauses of a message that could have many.
+func clauses(all []string) string {
+	const shown = 6
+	if len(all) > shown {
+		all = append(all[:shown:shown], fmt.Sprintf("and %d more", len(all)-shown))
+	}
+	return strings.Join(all, "; ")
+}
+
+func counted[N int | int32](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func amountOf(amount quota.Amount, name corev1.ResourceName) string {
+	return amount.Format(name) + " " + string(name)
+}
+
+func labelList(set map[string]string) string { return labels.Set(set).String() }
+
+func strs[S ~string](values []S) []string {
+	out := make([]string, len(values))
+	for i, value := range values {
+		out[i] = string(value)
+	}
+	return out
+}
+
+func sortedNames[V any](byName map[string]V) []string { return slices.Sorted(maps.Keys(byName)) }
+
+// nearest returns the name most like the wanted one, and whether it is close enough to be a slip of the hand.
+func nearest(wanted string, names []string) (name string, typo bool) {
+	least := -1
+	for _, candidate := range names {
+		if distance := levenshtein.ComputeDistance(wanted, candidate); least < 0 || distance < least {
+			name, least = candidate, distance
+		}
+	}
+	return name, least >= 0 && least <= min(2, len(wanted)/2)
+}
+
+// clip cuts text to the length that status allows.
+func clip(text string) string {
+	const ellipsis = "…"
+	if len(text) <= v1alpha1.MaxMessageLength {
+		return text
+	}
+	end := v1alpha1.MaxMessageLength - len(ellipsis)
+	for !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + ellipsis
+}
+
+func ownerFix(summary string, patch *v1alpha1.Patch) v1alpha1.Fix {
+	return v1alpha1.Fix{Actor: v1alpha1.ActorOwner, Summary: summary, Patch: patch}
+}
+
+func adminFix(summary string, patch *v1alpha1.Patch) v1alpha1.Fix {
+	return v1alpha1.Fix{Actor: v1alpha1.ActorAdmin, Summary: summary, Patch: patch}
+}
