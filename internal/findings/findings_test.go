@@ -1,0 +1,86 @@
+package findings_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/findings"
+	"github.com/kueuestack/kueuestack/internal/render/queues"
+	"github.com/kueuestack/kueuestack/internal/stacktest"
+)
+
+func TestEachFindingAndItsNearMiss(t *testing.T) {
+	const (
+		flavor  = `flavors: [{name: f, nodeLabels: {pool: a}}]`
+		ingress = `ingress: {frontendHost: a.example, backendHost: b.example, tlsSecretName: tls}`
+	)
+	quota := func(amounts string) string { return `quotas: [{flavor: f, nominalQuota: {` + amounts + `}}]` }
+	for name, c := range map[string]struct {
+		// earlier is a spec whose objects exist.
+		spec, earlier string
+		offline       bool
+		want, says    string
+	}{
+		"no node":           {spec: `flavors: [{name: f, nodeLabels: {pool: b}}]`, want: "FlavorMatchesNoNode spec.flavors[0]", says: "pool=b"},
+		"no node offline":   {spec: `flavors: [{name: f, nodeLabels: {pool: b}}]`, offline: true},
+		"quota at capacity": {spec: flavor + `, queues: [{name: q, ` + quota("cpu: 8, example.com/credits: 5") + `}]`},
+		"quotas add up": {
+			spec: flavor + `, queues: [{name: q, ` + quota("cpu: 5") + `}], cohorts: [{name: c, ` + quota("cpu: 4") + `}]`,
+			want: "QuotaExceedsCapacity spec.flavors[0]", says: "cpu 9 against 8",
+		},
+		"typo": {
+			spec: `queues: [{name: a, cohortName: research}, {name: b, cohortName: research}, {name: c, cohortName: reserach}]`, offline: true,
+			want: "CohortLooksMistyped spec.queues[2].cohortName", says: "resembles cohort research",
+		},
+		"typo of a declared cohort": {spec: `cohorts: [{name: org}, {name: c, parentName: orgs}]`, want: "CohortLooksMistyped spec.cohorts[1].parentName"},
+		"declared on purpose":       {spec: `cohorts: [{name: org}, {name: orgs}], queues: [{name: a, cohortName: orgs}]`},
+		"a series of cohorts": {
+			spec: `queues: [{name: a, cohortName: team-a}, {name: b, cohortName: team-b}, {name: c, cohortName: pool1}, {name: d, cohortName: pool2}]`,
+		},
+		"awaited":   {spec: `queues: [{name: q, localQueues: [{namespace: later}]}]`, want: "NamespaceAwaited spec.queues[0].localQueues[0]", says: "later"},
+		"unmanaged": {spec: `queues: [{name: q, localQueues: [{namespace: kube-system}]}]`, want: "NamespaceNotManaged spec.queues[0].localQueues[0]"},
+		"unselected": {
+			spec: `queues: [{name: q, namespaceSelector: {matchLabels: {a: b}}, localQueues: [{namespace: ns}]}]`,
+			want: "NamespaceNotSelected spec.queues[0].localQueues[0]",
+		},
+		"claimed twice": {
+			spec: `queues: [{name: p, namespaceSelector: {}, localQueues: [{name: a}]}, {name: q, namespaceSelector: {}, localQueues: [{name: a}]}]`,
+			want: "LocalQueueClaimedTwice spec.queues[1].localQueues[0]", says: "p and q",
+		},
+		"default by the queue's name": {spec: `queues: [{name: default, localQueues: [{namespace: ns}]}]`, want: "DefaultLocalQueue spec.queues[0].localQueues[0]"},
+		"open KueueViz": {
+			spec: `install: {version: 0.19.1, kueueViz: {access: Ingress, auth: Disabled, ` + ingress + `}}`,
+			want: "KueueVizUnauthenticated spec.install.kueueViz.auth", says: "b.example",
+		},
+		"guarded KueueViz":   {spec: `install: {version: 0.19.1, kueueViz: {access: Ingress, ` + ingress + `}}`},
+		"forwarded KueueViz": {spec: `install: {version: 0.19.1, kueueViz: {auth: Disabled}}`},
+		"renamed queue": {
+			earlier: `queues: [{name: old, ` + quota("cpu: 1") + `}]`, spec: `queues: [{name: new, ` + quota("cpu: 1") + `}]`,
+			want: "QuotaDoubled <nil>", says: "ClusterQueue old",
+		},
+		"removed queue": {earlier: `queues: [{name: old, ` + quota("cpu: 1") + `}]`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var state *cluster.State
+			if !c.offline {
+				state = stacktest.State(stacktest.Node("1", "pool", "a"), stacktest.Namespace("ns"), stacktest.Namespace("kube-system"))
+				stacktest.Put(state, queues.Render(stacktest.Stack(t, "s", "{"+c.earlier+"}"), queues.Facts{}).Objects()...)
+			}
+			stack := stacktest.Stack(t, "s", "{"+c.spec+"}")
+			var got []string
+			for _, finding := range findings.Check(stack, queues.Render(stack, queues.FactsOf(state)), state) {
+				got = append(got, fmt.Sprint(finding.Reason, " ", finding.Path))
+				if !strings.Contains(finding.Message, c.says) || finding.Cure == "" {
+					t.Errorf("got %+v, want a cure and a message with %q", finding.Finding, c.says)
+				}
+			}
+			if diff := cmp.Diff(c.want, strings.Join(got, "\n")); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
