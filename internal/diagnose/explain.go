@@ -40,8 +40,7 @@ type details struct {
 
 // Explain returns all that is known of a job, for someone who may read the objects of the State.
 func (r *Result) Explain(member *Member) Explanation {
-	member.class.detailsOnce.Do(func() { member.class.details = r.detailsOf(*member) })
-	shared := member.class.details
+	shared := r.detailsFor(member)
 	verdicts := make([]Verdict, len(shared.verdicts))
 	for i, verdict := range shared.verdicts {
 		verdicts[i] = retargeted(verdict, &shared.about, member)
@@ -67,6 +66,16 @@ func (r *Result) Explain(member *Member) Explanation {
 		explanation.KueueMessage = member.Workload.KueueMessage()
 	}
 	return explanation
+}
+
+// detailsFor keeps details only on a class that belongs to a queue: any other outlives changes in usage.
+func (r *Result) detailsFor(member *Member) *details {
+	c := member.class
+	if c.queue == nil {
+		return r.detailsOf(*member)
+	}
+	c.detailsOnce.Do(func() { c.details = r.detailsOf(*member) })
+	return c.details
 }
 
 func (r *Result) detailsOf(member Member) *details {

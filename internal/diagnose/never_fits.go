@@ -21,8 +21,8 @@ func (f tooLarge) word(r reader) (string, []v1alpha1.Fix) {
 	chosen, _ := f.potential.choose(claims, nil)
 	var parts []string
 	for _, usage := range short {
-		parts = append(parts, fmt.Sprintf("%s, but ClusterQueue %s can give at most %s (flavor %s, %s)",
-			f.arithmetic(claims, chosen, usage), f.name, f.node.Potential(usage.Key).Format(usage.Resource), usage.Flavor, f.ceiling(r, usage.Key)))
+		parts = append(parts, fmt.Sprintf("%s, but ClusterQueue %s can give at most %s (%s for flavor %s)",
+			f.arithmetic(claims, chosen, usage), f.name, f.node.Potential(usage.Key).Format(usage.Resource), f.ceiling(r, usage.Key), usage.Flavor))
 	}
 	message := clauses(parts)
 	if others := f.otherFlavors(claims, chosen, short[0].Key); len(others) > 0 {
@@ -78,7 +78,7 @@ func (q *queue) ceiling(r reader, key quota.Key) string {
 	if q.node.Parent != nil {
 		return "the sum of nominalQuota in cohort " + q.quota.Root.Layout.Name
 	}
-	return "nominalQuota"
+	return "its nominalQuota"
 }
 
 // otherFlavors words why the flavors beside the closest one are no help.

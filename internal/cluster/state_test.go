@@ -1,0 +1,102 @@
+package cluster_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	ct "github.com/kueuestack/kueuestack/internal/cluster/clustertest"
+	"github.com/kueuestack/kueuestack/internal/quota"
+)
+
+func TestOnlyWhatMattersCountsAsAChange(t *testing.T) {
+	queue := func(edit func(*kueue.ClusterQueue)) cluster.Object {
+		return ct.With(ct.ClusterQueue("q", "", ct.Quota("f", "cpu=1")), edit)
+	}
+	workload := func(edit func(*corev1.Container)) cluster.Object {
+		return ct.With(ct.Workload("ns", "w", "q", 1, "cpu=1"), func(w *kueue.Workload) { edit(&w.Spec.PodSets[0].Template.Spec.Containers[0]) })
+	}
+	for name, tc := range map[string]struct {
+		object cluster.Object
+		want   bool
+	}{
+		"a queue's counters":   {queue(func(q *kueue.ClusterQueue) { q.Status.PendingWorkloads = 9 }), false},
+		"a queue's cohort":     {queue(func(q *kueue.ClusterQueue) { q.Spec.CohortName = "org" }), true},
+		"a queue's labels":     {queue(func(q *kueue.ClusterQueue) { q.Labels = map[string]string{"a": "b"} }), true},
+		"a queue's condition":  {queue(func(q *kueue.ClusterQueue) { q.Status.Conditions = []metav1.Condition{{Type: "Active"}} }), true},
+		"an image":             {workload(func(c *corev1.Container) { c.Image = "other" }), false},
+		"a request's spelling": {workload(func(c *corev1.Container) { c.Resources.Requests = ct.Resources("cpu=1000m") }), false},
+		"a request":            {workload(func(c *corev1.Container) { c.Resources.Requests = ct.Resources("cpu=2") }), true},
+		"another Deployment":   {&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "web"}}, false},
+		"a running Pod":        {&corev1.Pod{Status: corev1.PodStatus{Phase: corev1.PodRunning}}, false},
+	} {
+		state := ct.State(queue(func(*kueue.ClusterQueue) {}), workload(func(*corev1.Container) {}))
+		if got := state.Put(tc.object); got != tc.want {
+			t.Errorf("%s: changed is %t", name, got)
+		}
+	}
+}
+
+func TestEveryKindCanBeListedAndRemoved(t *testing.T) {
+	for _, info := range cluster.Kinds {
+		object := info.New()
+		switch o := object.(type) {
+		case *appsv1.Deployment:
+			*o = *ct.Controller(1)
+		case *corev1.Pod:
+			o.Status.Phase = corev1.PodPending
+		case *corev1.Event:
+			o.Reason = cluster.RefusalReason
+		}
+		object.SetName("one")
+		if info.Namespaced {
+			object.SetNamespace("ns")
+		}
+		state := cluster.NewState()
+		state.Put(object)
+		clone := state.Clone()
+		removed := state.Remove(info.Kind, object.GetNamespace(), "one")
+		want := []cluster.Name{{Namespace: object.GetNamespace(), Name: "one"}}
+		if !removed || len(state.Names(info.Kind)) > 0 || !cmp.Equal(clone.Names(info.Kind), want) {
+			t.Errorf("%s: removed %t, left %v, and the clone has %v", info.Kind, removed, state.Names(info.Kind), clone.Names(info.Kind))
+		}
+	}
+}
+
+func TestAShapeHoldsNothingSecret(t *testing.T) {
+	set := ct.PodSet("main", 1, "cpu=1")
+	container := &set.Template.Spec.Containers[0]
+	container.Image, container.Args, container.Env = "hunter2", []string{"hunter2"}, []corev1.EnvVar{{Name: "TOKEN", Value: "hunter2"}}
+	set.Template.Annotations = map[string]string{"note": "hunter2"}
+	if shape := cluster.ShapeOf([]kueue.PodSet{set}, nil).String(); strings.Contains(shape, "hunter2") {
+		t.Error(shape)
+	}
+}
+
+func TestReclaimablePodsFreeTheirQuota(t *testing.T) {
+	workload := ct.Admitted(ct.Workload("ns", "w", "q", 4, "cpu=500m"), "spot")
+	workload.Status.ReclaimablePods = []kueue.ReclaimablePod{{Name: "main", Count: 3}}
+	if got := cluster.WorkloadOf(workload).Admission.Held(quota.Key{Flavor: "spot", Resource: corev1.ResourceCPU}); got != 500 {
+		t.Errorf("holds %d millicores, want 500", got)
+	}
+}
+
+func TestSettingsComeFromTheMountedFileAndTheFlags(t *testing.T) {
+	controller := ct.Controller(1)
+	container := &controller.Spec.Template.Spec.Containers[0]
+	container.Args = append(container.Args, "--feature-gates", "PartialAdmission=false")
+	state := ct.State(controller, ct.Config("manageJobsWithoutQueueName: true\nfeatureGates: {PriorityBoost: true}"))
+	got := state.Settings
+	if !got.ManageJobsWithoutQueueName || got.Gate("PartialAdmission", true) || !got.Gate("PriorityBoost", false) || state.Controller().Version != "0.19.1" {
+		t.Errorf("got %+v of %+v", got, state.Controller())
+	}
+	if state.Remove(cluster.KindConfigMap, "kueue-system", "kueue-manager-config"); state.Settings != nil {
+		t.Error("settings outlive their file")
+	}
+}
