@@ -5,6 +5,18 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // AdmissionReportName is the name of the one report in a namespace.
 const AdmissionReportName = "admission"
 
+// What marks the Events that explain a wait. Their reason is that of the diagnosis.
+const (
+	// DiagnosisEventSource is their reportingComponent.
+	DiagnosisEventSource = "kueuestack.io/diagnoser"
+	// OutlookAnnotation holds the outlook.
+	OutlookAnnotation = "kueuestack.io/outlook"
+	// StageAnnotation holds the stage.
+	StageAnnotation = "kueuestack.io/stage"
+	// ClusterQueueAnnotation holds the queue that the job waits in, and is empty if it reaches none.
+	ClusterQueueAnnotation = "kueuestack.io/cluster-queue"
+)
+
 // AdmissionReport tells the owners of a namespace why their jobs wait. The operator writes it while something
 // waits there and removes it when nothing does. It names no other namespace, job or queue.
 //
@@ -43,4 +55,12 @@ type AdmissionReportStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
 	WorkloadSummary `json:",inline"`
+
+	// index leads from a job to its group, for `kubectl kueuestack why`. Each entry belongs to the diagnosis at the
+	// same position, and holds hashes of its jobs. The format is opaque. In a very long queue it may leave jobs out.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=50
+	// +kubebuilder:validation:items:MaxLength=16384
+	Index []string `json:"index,omitempty"`
 }

@@ -7,3 +7,16 @@ const (
 	// ReasonNeedsOwner means that each blocked job's owner can cure it.
 	ReasonNeedsOwner = "NeedsOwner"
 )
+
+// Reasons of the conditions about Workloads when all is well.
+const (
+	// ReasonNoneWaiting goes with WorkloadsAdmitted when it is True.
+	ReasonNoneWaiting = "NoneWaiting"
+	// ReasonNoneBlocked goes with WorkloadsBlocked when it is False.
+	ReasonNoneBlocked = "NoneBlocked"
+	// ReasonNoneLacking goes with PodsRunning when it is True.
+	ReasonNoneLacking = "NoneLacking"
+)
+
+// ReasonWorkloadsForbidden goes with the conditions about Workloads when they are Unknown for want of the right to list them.
+const ReasonWorkloadsForbidden = "WorkloadsForbidden"

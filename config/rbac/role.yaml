@@ -17,6 +17,14 @@ rules:
   - ""
   resources:
   - events
+  verbs:
+  - create
+  - list
+  - update
+  - watch
+- apiGroups:
+  - ""
+  resources:
   - limitranges
   - namespaces
   - nodes
@@ -113,6 +121,16 @@ rules:
   - get
   - list
   - patch
+  - watch
+- apiGroups:
+  - kueuestack.io
+  resources:
+  - admissionreports
+  verbs:
+  - create
+  - delete
+  - list
+  - update
   - watch
 - apiGroups:
   - kueuestack.io

@@ -33,7 +33,10 @@ func Run(state *cluster.State, now time.Time) *Result {
 // Run diagnoses the State as it is now. The Result stays valid when the State changes.
 func (e *Engine) Run(state *cluster.State, now time.Time) *Result {
 	e.refreshCatalog(state)
-	result := &Result{Catalog: e.catalog.Catalog, Admitted: map[string]int{}, catalog: e.catalog, queues: map[string]*queue{}}
+	result := &Result{
+		Catalog: e.catalog.Catalog, Admitted: map[string]int{}, AdmittedIn: map[string]int{},
+		catalog: e.catalog, queues: map[string]*queue{},
+	}
 	work := e.sortNamespaces(state, now, result)
 
 	for _, layout := range e.catalog.layouts {
@@ -85,6 +88,7 @@ func (e *Engine) sortNamespaces(state *cluster.State, now time.Time, result *Res
 		result.add(sorted.groups, sorted.clock)
 		for queueName, b := range sorted.buckets {
 			result.Admitted[queueName] += b.admitted
+			result.AdmittedIn[name] += b.admitted
 		}
 	}
 	return work
@@ -100,7 +104,7 @@ func (c *clock) reached(moment time.Time) bool {
 	if !c.now.Before(moment) {
 		return true
 	}
-	c.next = earlier(c.next, moment)
+	c.next = Earlier(c.next, moment)
 	return false
 }
 
@@ -108,8 +112,8 @@ func (c *clock) expired(now time.Time) bool {
 	return now.Before(c.now) || (!c.next.IsZero() && !now.Before(c.next))
 }
 
-// earlier takes the zero time for never.
-func earlier(a, b time.Time) time.Time {
+// Earlier returns the earlier of two times, taking the zero time for never.
+func Earlier(a, b time.Time) time.Time {
 	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
 		return b
 	}

@@ -19,12 +19,12 @@ func (r *Result) Word(member *Member, audience v1alpha1.Actor) Verdict {
 func (c cause) verdict(r reader) Verdict {
 	message, fixes := c.facts.word(r)
 	for i := range fixes {
-		fixes[i].Summary = clip(fixes[i].Summary)
+		fixes[i].Summary = Clip(fixes[i].Summary, v1alpha1.MaxMessageLength)
 		if !r.admin() && fixes[i].Actor == v1alpha1.ActorAdmin {
 			fixes[i].Patch = nil
 		}
 	}
-	return Verdict{Stage: c.stage(r.member.Workload), Reason: c.reason, Outlook: c.outlook, Message: clip(message), Fixes: fixes}
+	return Verdict{Stage: c.stage(r.member.Workload), Reason: c.reason, Outlook: c.outlook, Message: Clip(message, v1alpha1.MaxMessageLength), Fixes: fixes}
 }
 
 // details is the costly part of an Explanation, worked out once for a class.

@@ -20,6 +20,8 @@ type Result struct {
 	Groups []*Group
 	// Admitted counts the admitted Workloads of each ClusterQueue, those at the Pods stage included.
 	Admitted map[string]int
+	// AdmittedIn counts the same by namespace.
+	AdmittedIn map[string]int
 	// Trees holds the quota and usage of each cohort tree, in order of name. Charge only a copy.
 	Trees []*quota.Tree
 	// NextChange is when time alone will first change an answer, or zero for never.
@@ -110,7 +112,7 @@ func compareGroups(a, b *Group) int {
 
 func (r *Result) add(groups []*Group, computed clock) {
 	r.Groups = append(r.Groups, groups...)
-	r.NextChange = earlier(r.NextChange, computed.next)
+	r.NextChange = Earlier(r.NextChange, computed.next)
 }
 
 // Quota returns a ClusterQueue's place in its tree, or nil.

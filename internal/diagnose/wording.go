@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 	corev1 "k8s.io/api/core/v1"
@@ -119,17 +118,13 @@ func nearest(wanted string, names []string) (name string, typo bool) {
 	return name, least >= 0 && least <= min(2, len(wanted)/2)
 }
 
-// clip cuts text to the length that status allows.
-func clip(text string) string {
+// Clip cuts text to a number of bytes, and marks the cut.
+func Clip(text string, maxBytes int) string {
 	const ellipsis = "…"
-	if len(text) <= v1alpha1.MaxMessageLength {
+	if len(text) <= maxBytes {
 		return text
 	}
-	end := v1alpha1.MaxMessageLength - len(ellipsis)
-	for !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + ellipsis
+	return strings.ToValidUTF8(text[:maxBytes-len(ellipsis)], "") + ellipsis
 }
 
 func ownerFix(summary string, patch *v1alpha1.Patch) v1alpha1.Fix {

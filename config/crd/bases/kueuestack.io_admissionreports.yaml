@@ -260,6 +260,16 @@ spec:
                 maxItems: 50
                 type: array
                 x-kubernetes-list-type: atomic
+              index:
+                description: |-
+                  index leads from a job to its group, for `kubectl kueuestack why`. Each entry belongs to the diagnosis at the
+                  same position, and holds hashes of its jobs. The format is opaque. In a very long queue it may leave jobs out.
+                items:
+                  maxLength: 16384
+                  type: string
+                maxItems: 50
+                type: array
+                x-kubernetes-list-type: atomic
               omittedDiagnoses:
                 description: omittedDiagnoses counts the groups that did not fit.
                 format: int32

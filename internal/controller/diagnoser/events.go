@@ -1,0 +1,150 @@
+package diagnoser
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/observe"
+)
+
+// +kubebuilder:rbac:groups="",resources=events,verbs=list;create;update
+
+const (
+	maxEventMessage = 1024
+	// eventBatch is how many Events are chosen at a time, which bounds how long an urgent one waits behind others.
+	eventBatch = 2 * eventsPerSecond
+	// reviewInterval is how often the ledger is compared with the diagnosis.
+	reviewInterval = 30 * time.Second
+)
+
+// eventWriter tells each waiting job and its Workload its cause.
+type eventWriter struct {
+	client  client.Writer
+	lister  *observe.Client
+	pacer   pacer
+	latest  func() *diagnosis
+	pending atomic.Int64
+	ledger  ledger
+}
+
+func newEventWriter(c client.Writer, lister *observe.Client, p pacer, latest func() *diagnosis) *eventWriter {
+	return &eventWriter{client: c, lister: lister, pacer: p, latest: latest, ledger: ledger{}}
+}
+
+func (w *eventWriter) run(ctx context.Context) {
+	w.recall(ctx)
+	var (
+		planned            *diagnosis
+		nextPlan, reviewed time.Time
+	)
+	for ctx.Err() == nil {
+		now, latest := time.Now(), w.latest()
+		if latest == nil || (latest == planned && now.Before(nextPlan)) {
+			sleep(ctx, lookInterval)
+			continue
+		}
+		if latest.at.Sub(reviewed) >= reviewInterval {
+			w.ledger, reviewed = w.ledger.reviewed(latest.Selection), latest.at
+		}
+		plan := w.ledger.plan(latest.Selection, now, eventBatch)
+		w.pending.Store(int64(plan.pending))
+		planned, nextPlan = latest, plan.next
+		if len(plan.notices) == 0 {
+			sleep(ctx, 2*lookInterval)
+		} else if err := w.write(ctx, latest.Result, plan.notices); err != nil && ctx.Err() == nil {
+			ctrl.LoggerFrom(ctx).Error(err, "Cannot write Events; will retry")
+			sleep(ctx, retryDelay)
+		}
+	}
+}
+
+// recall fills the ledger from the Events that exist, so that a restart repeats none.
+func (w *eventWriter) recall(ctx context.Context) {
+	query := observe.Query{Kind: cluster.KindEvent, Fields: "reportingComponent=" + v1alpha1.DiagnosisEventSource}
+	for {
+		err := w.lister.List(ctx, query, func(object cluster.Object) error {
+			w.ledger.record(object.(*corev1.Event))
+			return nil
+		})
+		if err == nil || !sleep(ctx, reviewInterval) {
+			return
+		}
+		ctrl.LoggerFrom(ctx).Error(err, "Cannot list Events; trying again")
+	}
+}
+
+func (w *eventWriter) write(ctx context.Context, result *diagnose.Result, notices []notice) error {
+	for _, n := range notices {
+		event := n.event(result, time.Now())
+		// Updating an Event creates it if need be, and restarts its time to live.
+		err := w.pacer.do(ctx, func(ctx context.Context) error { return w.client.Update(ctx, event.DeepCopy()) })
+		if err != nil && !refusedForGood(err) {
+			return err
+		}
+		if err != nil {
+			ctrl.LoggerFrom(ctx).V(1).Info("An Event was refused", "namespace", event.Namespace, "cause", err.Error())
+		}
+		w.ledger.record(event)
+	}
+	return nil
+}
+
+// refusedForGood is true when trying again would only keep other jobs from their turn, as in a namespace that is being deleted.
+func refusedForGood(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
+		apierrors.IsRequestEntityTooLargeError(err)
+}
+
+// event has a name that depends only on the object and the reason, so writing it again replaces it.
+func (n notice) event(result *diagnose.Result, now time.Time) *corev1.Event {
+	group, at := n.group, metav1.NewTime(now)
+	eventType := corev1.EventTypeNormal
+	if group.Outlook == v1alpha1.OutlookBlocked {
+		eventType = corev1.EventTypeWarning
+	}
+	sum := sha256.Sum256([]byte(string(n.about.UID) + "/" + group.Reason))
+	return &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: n.member.Namespace,
+			Name:      fmt.Sprintf("kueuestack.%x", sum[:12]),
+			Annotations: map[string]string{
+				v1alpha1.OutlookAnnotation:      string(group.Outlook),
+				v1alpha1.StageAnnotation:        string(group.Stage),
+				v1alpha1.ClusterQueueAnnotation: group.ClusterQueue,
+			},
+		},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: n.about.APIVersion, Kind: n.about.Kind, Namespace: n.member.Namespace, Name: n.about.Name, UID: n.about.UID,
+		},
+		Type:                eventType,
+		Reason:              group.Reason,
+		Message:             eventMessage(result, n.member),
+		Source:              corev1.EventSource{Component: v1alpha1.FieldManager},
+		ReportingController: v1alpha1.DiagnosisEventSource,
+		FirstTimestamp:      at,
+		LastTimestamp:       at,
+		Count:               1,
+	}
+}
+
+// eventMessage is worded for the job's owner, and keeps room for the fix.
+func eventMessage(result *diagnose.Result, member *diagnose.Member) string {
+	verdict := result.Word(member, v1alpha1.ActorOwner)
+	fix := ""
+	if len(verdict.Fixes) > 0 {
+		fix = diagnose.Clip(fmt.Sprintf(". Fix (%s): %s", verdict.Fixes[0].Actor, verdict.Fixes[0].Summary), maxEventMessage/3)
+	}
+	return diagnose.Clip(fmt.Sprintf("%s: %s", verdict.Outlook, verdict.Message), maxEventMessage-len(fix)) + fix
+}

@@ -1,0 +1,162 @@
+package diagnoser
+
+import (
+	"hash/maphash"
+	"iter"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/summary"
+)
+
+const (
+	// renewAfter is well within the hour for which the API server keeps an Event by default.
+	renewAfter = 50 * time.Minute
+	// settleTime spares a job that starts at once, or that was applied a moment before its queue.
+	settleTime = 3 * time.Second
+	// holdOff keeps a job from spending the budget by flapping between two causes that both clear by themselves.
+	holdOff = 30 * time.Second
+)
+
+var workloadAPIVersion = kueue.SchemeGroupVersion.String()
+
+// ledger holds the last Event that each object was given, by the hash of its UID.
+type ledger map[uint64]entry
+
+// entry has no pointer, so that tens of thousands cost the garbage collector nothing.
+type entry struct {
+	cause   uint64
+	message uint32
+	waiting bool
+	// outdated says that the cause is the same but its words are not.
+	outdated bool
+	at       int64
+}
+
+// notice is an Event that is due.
+type notice struct {
+	group  *diagnose.Group
+	member *diagnose.Member
+	about  cluster.Owner
+}
+
+type plan struct {
+	notices []notice
+	// pending counts the Events that are due now or are only waiting to settle.
+	pending int
+	// next is when to plan again if nothing changes.
+	next time.Time
+}
+
+func ledgerKey(uid types.UID) uint64 { return maphash.String(hashSeed, string(uid)) }
+
+func hashMessage(message string) uint32 { return uint32(maphash.String(hashSeed, message)) }
+
+func (l ledger) record(event *corev1.Event) {
+	key, outlook := ledgerKey(event.InvolvedObject.UID), v1alpha1.Outlook(event.Annotations[v1alpha1.OutlookAnnotation])
+	if at := event.LastTimestamp.Unix(); at >= l[key].at {
+		l[key] = entry{
+			cause:   hashCause(event.Reason, outlook, event.Annotations[v1alpha1.ClusterQueueAnnotation]),
+			message: hashMessage(event.Message),
+			waiting: outlook == v1alpha1.OutlookWaiting,
+			at:      at,
+		}
+	}
+}
+
+// plan picks the next few Events: those of Blocked jobs, then those that correct an earlier one, then the rest in
+// order of urgency. Where there are more jobs than the pace can renew, the least urgent go without.
+func (l ledger) plan(selection *summary.Selection, now time.Time, limit int) plan {
+	const blocked, correction, other = 0, 1, 2
+	var tiers [3][]notice
+	p := plan{next: now.Add(renewAfter)}
+	for _, part := range selection.Parts {
+		// It lasts a moment, and Kueue's own Event follows.
+		if part.Group.Reason == v1alpha1.ReasonPendingEvaluation {
+			continue
+		}
+		cause := causeOf(part.Group)
+		for n := range noticesOf(part) {
+			last, told := l[ledgerKey(n.about.UID)]
+			due, tier := n.member.Since.Add(settleTime), other
+			current := told && last.cause == cause && !last.outdated
+			switch {
+			case current:
+				due = time.Unix(last.at, 0).Add(renewAfter)
+			case told && last.waiting && part.Group.Outlook == v1alpha1.OutlookWaiting:
+				due = time.Unix(last.at, 0).Add(holdOff)
+			case told:
+				tier = correction
+			}
+			if part.Group.Outlook == v1alpha1.OutlookBlocked {
+				tier = blocked
+			}
+			if !current || !due.After(now) {
+				p.pending++
+			}
+			if due.Before(p.next) {
+				p.next = due
+			}
+			if !due.After(now) && len(tiers[tier]) < limit {
+				tiers[tier] = append(tiers[tier], n)
+			}
+		}
+	}
+	p.notices = slices.Concat(tiers[:]...)
+	p.notices = p.notices[:min(len(p.notices), limit)]
+	return p
+}
+
+// reviewed forgets the objects that no longer wait, and marks those whose Event no longer says what stops them.
+// The words for a job that merely waits hold numbers that move all the time, and are left until the renewal.
+func (l ledger) reviewed(selection *summary.Selection) ledger {
+	kept := make(ledger, len(l))
+	for _, part := range selection.Parts {
+		messages := map[string]uint32{}
+		for n := range noticesOf(part) {
+			key := ledgerKey(n.about.UID)
+			last, told := l[key]
+			if !told {
+				continue
+			}
+			if part.Group.Outlook != v1alpha1.OutlookWaiting {
+				if _, worded := messages[n.member.Namespace]; !worded {
+					messages[n.member.Namespace] = hashMessage(eventMessage(selection.Result, n.member))
+				}
+				last.outdated = last.message != messages[n.member.Namespace]
+			}
+			kept[key] = last
+		}
+	}
+	return kept
+}
+
+// noticesOf yields the job and the Workload of each member. kubectl describe finds Events by UID, so a job whose
+// UID is not known gets none, and the Pod of a Deployment stands for it.
+func noticesOf(part summary.Part) iter.Seq[notice] {
+	return func(yield func(notice) bool) {
+		for i := range part.Members {
+			member := &part.Members[i]
+			job, workload := *member.Job, member.Workload
+			if workload != nil {
+				job = workload.Owner
+			}
+			if job.UID != "" && !yield(notice{part.Group, member, job}) {
+				return
+			}
+			if workload != nil && workload.UID != job.UID {
+				self := cluster.Owner{APIVersion: workloadAPIVersion, Kind: string(cluster.KindWorkload), Name: workload.Name, UID: workload.UID}
+				if !yield(notice{part.Group, member, self}) {
+					return
+				}
+			}
+		}
+	}
+}

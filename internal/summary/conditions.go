@@ -1,0 +1,91 @@
+package summary
+
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
+)
+
+// maxConditionMessage is short, since the diagnoses beside a condition say it in full.
+const maxConditionMessage = 512
+
+// tally counts jobs, and keeps the most urgent part among them.
+type tally struct {
+	jobs  int
+	first *Part
+}
+
+func (t *tally) add(part *Part) {
+	if t.jobs == 0 {
+		t.first = part
+	}
+	t.jobs += len(part.Members)
+}
+
+type counts struct {
+	pending, blocked, needAdmin, lackPods tally
+}
+
+func count(parts []Part) counts {
+	var c counts
+	for i := range parts {
+		part := &parts[i]
+		if part.Group.Stage == v1alpha1.StagePods {
+			c.lackPods.add(part)
+		} else {
+			c.pending.add(part)
+		}
+		if part.Group.Outlook == v1alpha1.OutlookBlocked {
+			c.blocked.add(part)
+			if part.Group.Actor == v1alpha1.ActorAdmin {
+				c.needAdmin.add(part)
+			}
+		}
+	}
+	return c
+}
+
+func (c *counts) conditions(word func(*Part) string) []metav1.Condition {
+	describe := func(jobs int, one, many string, part *Part) string {
+		subject := "1 job " + one
+		if jobs > 1 {
+			subject = fmt.Sprintf("%d jobs %s. For %d", jobs, many, len(part.Members))
+		}
+		return diagnose.Clip(subject+": "+word(part), maxConditionMessage)
+	}
+	admitted := condition(v1alpha1.ConditionWorkloadsAdmitted, metav1.ConditionTrue, v1alpha1.ReasonNoneWaiting, "No job waits for admission")
+	if t := c.pending; t.jobs > 0 {
+		admitted = condition(admitted.Type, metav1.ConditionFalse, t.first.Group.Reason,
+			describe(t.jobs, "waits for admission", "wait for admission", t.first))
+	}
+	blocked := condition(v1alpha1.ConditionWorkloadsBlocked, metav1.ConditionFalse, v1alpha1.ReasonNoneBlocked, "No job needs a person to act")
+	if t := c.blocked; t.jobs > 0 {
+		reason, part := v1alpha1.ReasonNeedsOwner, t.first
+		if c.needAdmin.jobs > 0 {
+			reason, part = v1alpha1.ReasonNeedsAdmin, c.needAdmin.first
+		}
+		blocked = condition(blocked.Type, metav1.ConditionTrue, reason,
+			describe(t.jobs, "will not start until a person acts", "will not start until a person acts", part))
+	}
+	running := condition(v1alpha1.ConditionPodsRunning, metav1.ConditionTrue, v1alpha1.ReasonNoneLacking, "No admitted job has lacked its pods beyond the grace")
+	if t := c.lackPods; t.jobs > 0 {
+		running = condition(running.Type, metav1.ConditionFalse, t.first.Group.Reason, describe(t.jobs, "lacks its pods", "lack their pods", t.first))
+	}
+	return []metav1.Condition{admitted, blocked, running}
+}
+
+func forbiddenConditions() []metav1.Condition {
+	var conditions []metav1.Condition
+	for _, conditionType := range []string{v1alpha1.ConditionWorkloadsAdmitted, v1alpha1.ConditionWorkloadsBlocked, v1alpha1.ConditionPodsRunning} {
+		conditions = append(conditions, condition(conditionType, metav1.ConditionUnknown, v1alpha1.ReasonWorkloadsForbidden,
+			"Listing workloads.kueue.x-k8s.io is forbidden: restore the operator's ClusterRole"))
+	}
+	return conditions
+}
+
+func condition(conditionType string, status metav1.ConditionStatus, reason, message string) metav1.Condition {
+	return metav1.Condition{Type: conditionType, Status: status, Reason: reason, Message: message}
+}

@@ -1,0 +1,132 @@
+// Package summary turns a diagnosis into what is published: the Workload part of a stack's status, and the
+// AdmissionReport of a namespace. It is pure. What it returns is bounded in size, and its text does not change
+// just because time passes.
+package summary
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
+)
+
+// defaultPodsGraceSeconds is the default of diagnostics.podsGraceSeconds, and applies where no stack says.
+const defaultPodsGraceSeconds = 120
+
+// Part is some or all of the members of a group.
+type Part struct {
+	Group *diagnose.Group
+	// Members is never empty, and has the job that has waited longest first.
+	Members []diagnose.Member
+}
+
+// Selection is the jobs of a Result that are worth a mention at some moment.
+type Selection struct {
+	Result *diagnose.Result
+	// Parts has the most urgent first.
+	Parts []Part
+	// NextChange is when the grace of a job that was left out ends, or zero.
+	NextChange time.Time
+}
+
+// Select leaves out only the admitted jobs whose lack of pods is still within its grace. The grace of a queue is
+// the shortest among the stacks that report on it.
+func Select(result *diagnose.Result, now time.Time) *Selection {
+	return selectParts(result, now, func(string) bool { return true }, func(clusterQueue string) time.Duration {
+		var graces []time.Duration
+		for _, stack := range result.Catalog.Stacks {
+			if covers(result.Catalog, stack, clusterQueue) {
+				graces = append(graces, graceOf(stack))
+			}
+		}
+		if len(graces) == 0 {
+			return defaultPodsGraceSeconds * time.Second
+		}
+		return slices.Min(graces)
+	})
+}
+
+func graceOf(stack *v1alpha1.KueueStack) time.Duration {
+	return time.Duration(ptr.Deref(stack.Spec.Diagnostics.PodsGraceSeconds, defaultPodsGraceSeconds)) * time.Second
+}
+
+func covers(catalog *cluster.Catalog, stack *v1alpha1.KueueStack, clusterQueue string) bool {
+	if stack.Spec.Diagnostics.Scope != v1alpha1.ScopeOwnQueues {
+		return true
+	}
+	queue := catalog.ClusterQueues[clusterQueue]
+	return queue != nil && queue.Labels[v1alpha1.StackLabel] == stack.Name
+}
+
+func selectParts(result *diagnose.Result, now time.Time, wanted func(clusterQueue string) bool, grace func(clusterQueue string) time.Duration) *Selection {
+	selection := &Selection{Result: result, Parts: make([]Part, 0, len(result.Groups))}
+	inOrder := true
+	for _, group := range result.Groups {
+		if !wanted(group.ClusterQueue) {
+			continue
+		}
+		members := group.Members
+		if group.Stage == v1alpha1.StagePods {
+			members = selection.pastGrace(members, now, grace(group.ClusterQueue))
+		}
+		if len(members) > 0 {
+			selection.Parts = append(selection.Parts, Part{group, members})
+			inOrder = inOrder && len(members) == len(group.Members)
+		}
+	}
+	if !inOrder {
+		slices.SortFunc(selection.Parts, compareParts)
+	}
+	return selection
+}
+
+func (s *Selection) pastGrace(members []diagnose.Member, now time.Time, grace time.Duration) []diagnose.Member {
+	var past []diagnose.Member
+	for _, member := range members {
+		if end := member.Since.Add(grace); now.Before(end) {
+			s.NextChange = diagnose.Earlier(s.NextChange, end)
+		} else {
+			past = append(past, member)
+		}
+	}
+	return past
+}
+
+func compareParts(a, b Part) int {
+	if order := cmp.Or(diagnose.Urgency(a.Group.Outlook)-diagnose.Urgency(b.Group.Outlook), len(b.Members)-len(a.Members)); order != 0 {
+		return order
+	}
+	return diagnose.CompareMembers(&a.Members[0], &b.Members[0])
+}
+
+// in returns the share of the selection that is in one namespace.
+func (s *Selection) in(namespace string) []Part {
+	var parts []Part
+	for _, part := range s.Parts {
+		elsewhere := func(member diagnose.Member) bool { return member.Namespace != namespace }
+		if !slices.ContainsFunc(part.Members, elsewhere) {
+			parts = append(parts, part)
+			continue
+		}
+		var members []diagnose.Member
+		for _, member := range part.Members {
+			if elsewhere(member) {
+				continue
+			}
+			if len(members) > 0 && diagnose.CompareMembers(&member, &members[0]) < 0 {
+				members[0], member = member, members[0]
+			}
+			members = append(members, member)
+		}
+		if len(members) > 0 {
+			parts = append(parts, Part{part.Group, members})
+		}
+	}
+	slices.SortFunc(parts, compareParts)
+	return parts
+}

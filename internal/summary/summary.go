@@ -1,0 +1,126 @@
+package summary
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
+)
+
+// maxDiagnosesSize, in bytes of JSON, leaves a third of the 64 KiB of a status to the rest of it.
+const maxDiagnosesSize = 40 << 10
+
+// The bounds of an ObjectReference. An owner reference has none, and anyone who can create a Workload writes one.
+const (
+	maxAPIVersionLength = 317
+	maxKindLength       = 63
+	maxNameLength       = 253
+)
+
+// Summary is the part of a stack's status that is about Workloads.
+type Summary struct {
+	// Conditions are WorkloadsAdmitted, WorkloadsBlocked and PodsRunning, with no time and no generation.
+	Conditions []metav1.Condition
+	v1alpha1.WorkloadSummary
+}
+
+// ForStack words a Result for an admin, within the stack's scope and with its grace.
+func ForStack(result *diagnose.Result, stack *v1alpha1.KueueStack, now time.Time) (summary Summary, nextChange time.Time) {
+	if !result.Catalog.Knows(cluster.KindWorkload) {
+		return Summary{Conditions: forbiddenConditions()}, time.Time{}
+	}
+	covered := func(clusterQueue string) bool { return covers(result.Catalog, stack, clusterQueue) }
+	selection := selectParts(result, now, covered, func(string) time.Duration { return graceOf(stack) })
+	admitted := 0
+	for clusterQueue, count := range result.Admitted {
+		if covered(clusterQueue) {
+			admitted += count
+		}
+	}
+	return summarize(result, selection.Parts, admitted, v1alpha1.ActorAdmin), selection.NextChange
+}
+
+// Report words a namespace's share for its owners, and is nil if nothing waits there. Its conditions have no time.
+func (s *Selection) Report(namespace string) *v1alpha1.AdmissionReportStatus {
+	parts := s.in(namespace)
+	if len(parts) == 0 {
+		return nil
+	}
+	summary := summarize(s.Result, parts, s.Result.AdmittedIn[namespace], v1alpha1.ActorOwner)
+	return &v1alpha1.AdmissionReportStatus{
+		Conditions:      summary.Conditions,
+		WorkloadSummary: summary.WorkloadSummary,
+		Index:           buildIndex(parts, len(summary.Diagnoses)),
+	}
+}
+
+func summarize(result *diagnose.Result, parts []Part, admitted int, audience v1alpha1.Actor) Summary {
+	counted := count(parts)
+	summary := Summary{Conditions: counted.conditions(func(part *Part) string { return result.Word(&part.Members[0], audience).Message })}
+	summary.Workloads = &v1alpha1.WorkloadCounts{Pending: int32(counted.pending.jobs), Blocked: int32(counted.blocked.jobs), Admitted: int32(admitted)}
+	room := maxDiagnosesSize
+	for _, part := range parts[:min(len(parts), v1alpha1.MaxDiagnoses)] {
+		diagnosis := diagnosisOf(result, part, audience)
+		encoded, _ := json.Marshal(&diagnosis) // The API's types hold nothing that JSON cannot encode.
+		if room -= len(encoded); room < 0 {
+			break
+		}
+		summary.Diagnoses = append(summary.Diagnoses, diagnosis)
+	}
+	summary.OmittedDiagnoses = int32(len(parts) - len(summary.Diagnoses))
+	return summary
+}
+
+func diagnosisOf(result *diagnose.Result, part Part, audience v1alpha1.Actor) v1alpha1.Diagnosis {
+	oldest := &part.Members[0]
+	verdict := result.Word(oldest, audience)
+	diagnosis := v1alpha1.Diagnosis{
+		Reason:       part.Group.Reason,
+		Outlook:      part.Group.Outlook,
+		Stage:        part.Group.Stage,
+		ClusterQueue: part.Group.ClusterQueue,
+		Message:      verdict.Message,
+		Count:        int32(len(part.Members)),
+		WaitingSince: metav1.NewTime(oldest.Since).Rfc3339Copy(),
+		Examples:     examples(part.Members),
+	}
+	if len(verdict.Fixes) > 0 {
+		diagnosis.Fix = &verdict.Fixes[0]
+		if patch := diagnosis.Fix.Patch; patch != nil && bounded(patch.Target) != patch.Target {
+			diagnosis.Fix.Patch = nil
+		}
+	}
+	return diagnosis
+}
+
+// examples names the jobs that have waited longest. A job with several Workloads is named once.
+func examples(members []diagnose.Member) []v1alpha1.ObjectReference {
+	oldest := make([]*diagnose.Member, 0, v1alpha1.MaxExamples+1)
+	for i := range members {
+		member := &members[i]
+		if len(oldest) == v1alpha1.MaxExamples && diagnose.CompareMembers(member, oldest[len(oldest)-1]) >= 0 {
+			continue
+		}
+		at, _ := slices.BinarySearchFunc(oldest, member, diagnose.CompareMembers)
+		oldest = slices.Insert(oldest, at, member)[:min(len(oldest)+1, v1alpha1.MaxExamples)]
+	}
+	var references []v1alpha1.ObjectReference
+	for _, member := range oldest {
+		if reference := bounded(member.Reference()); !slices.Contains(references, reference) {
+			references = append(references, reference)
+		}
+	}
+	return references
+}
+
+func bounded(reference v1alpha1.ObjectReference) v1alpha1.ObjectReference {
+	reference.APIVersion = diagnose.Clip(reference.APIVersion, maxAPIVersionLength)
+	reference.Kind = diagnose.Clip(reference.Kind, maxKindLength)
+	reference.Name = diagnose.Clip(reference.Name, maxNameLength)
+	return reference
+}
