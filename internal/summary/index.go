@@ -47,10 +47,6 @@ func (f family) key() string {
 	return keyOf("family", f.localQueue, fmt.Sprint(f.priority), f.shape.String())
 }
 
-func workloadKey(workload *cluster.Workload) string { return keyOf("workload", string(workload.UID)) }
-
-func jobKey(kind, name string) string { return keyOf("job", kind, name) }
-
 func keyOf(fields ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(fields, "\x00")))
 	return base64.RawURLEncoding.EncodeToString(sum[:])[:keyLength]
@@ -125,33 +121,28 @@ func largestFirst(families map[family]*census) []family {
 
 func memberKey(member *diagnose.Member) string {
 	if member.Workload == nil {
-		return jobKey(member.Job.Kind, member.Job.Name)
+		return keyOf("job", member.Job.Kind, member.Job.Name)
 	}
-	return workloadKey(member.Workload)
+	return keyOf("workload", string(member.Workload.UID))
 }
 
-// Lookup returns the diagnosis that a report gives for a Workload, with an owner's patch aimed at its job.
-// It is nil if the report has none, or was written before the Workload gained or lost its quota.
-func Lookup(report *v1alpha1.AdmissionReport, workload *cluster.Workload) *v1alpha1.Diagnosis {
-	found := find(report, workloadKey(workload))
+// Lookup returns the diagnosis that a report gives for a job, with an owner's patch aimed at that job. Of the member
+// it reads only what the job and its Workload tell. It is nil if the report does not cover the job, or was
+// written before the job gained or lost its quota.
+func Lookup(report *v1alpha1.AdmissionReport, member *diagnose.Member) *v1alpha1.Diagnosis {
+	found, workload := find(report, memberKey(member)), member.Workload
 	if f, inFamily := familyOf(workload); found == nil && inFamily {
 		found = find(report, f.key())
 	}
-	if found == nil || workload.Finished {
+	switch {
+	case found == nil:
+		return nil
+	case workload == nil:
+		return aimed(found, member.Reference())
+	case workload.Finished || (workload.Admission != nil) != (found.Stage == v1alpha1.StageChecks || found.Stage == v1alpha1.StagePods):
 		return nil
 	}
-	if heldQuota := found.Stage == v1alpha1.StageChecks || found.Stage == v1alpha1.StagePods; heldQuota != (workload.Admission != nil) {
-		return nil
-	}
-	return aimed(found, workload.Owner.Reference(workload.Namespace), cluster.KindWorkload.Reference(workload.Namespace, workload.Name))
-}
-
-// LookupJob is Lookup for a job that has no Workload.
-func LookupJob(report *v1alpha1.AdmissionReport, job *cluster.Owner) *v1alpha1.Diagnosis {
-	if found := find(report, jobKey(job.Kind, job.Name)); found != nil {
-		return aimed(found, job.Reference(report.Namespace))
-	}
-	return nil
+	return aimed(found, member.Reference(), cluster.KindWorkload.Reference(workload.Namespace, workload.Name))
 }
 
 func find(report *v1alpha1.AdmissionReport, key string) *v1alpha1.Diagnosis {

@@ -1,6 +1,6 @@
-// Package summary turns a diagnosis into what is published: the Workload part of a stack's status, and the
-// AdmissionReport of a namespace. It is pure. What it returns is bounded in size, and its text does not change
-// just because time passes.
+// Package summary turns a diagnosis into what is published: the Workload part of a stack's status, the
+// AdmissionReport of a namespace and the Events of a job. It is pure. What it returns is bounded in size, and its
+// text does not change just because time passes.
 package summary
 
 import (

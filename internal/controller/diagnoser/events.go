@@ -2,14 +2,11 @@ package diagnoser
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,12 +14,12 @@ import (
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/observe"
+	"github.com/kueuestack/kueuestack/internal/summary"
 )
 
 // +kubebuilder:rbac:groups="",resources=events,verbs=list;create;update
 
 const (
-	maxEventMessage = 1024
 	// eventBatch is how many Events are chosen at a time, which bounds how long an urgent one waits behind others.
 	eventBatch = 2 * eventsPerSecond
 	// reviewInterval is how often the ledger is compared with the diagnosis.
@@ -87,7 +84,7 @@ func (w *eventWriter) recall(ctx context.Context) {
 
 func (w *eventWriter) write(ctx context.Context, result *diagnose.Result, notices []notice) error {
 	for _, n := range notices {
-		event := n.event(result, time.Now())
+		event := summary.Event(result, n.group, n.member, n.about, time.Now())
 		// Updating an Event creates it if need be, and restarts its time to live.
 		err := w.pacer.do(ctx, func(ctx context.Context) error { return w.client.Update(ctx, event.DeepCopy()) })
 		if err != nil && !refusedForGood(err) {
@@ -105,46 +102,4 @@ func (w *eventWriter) write(ctx context.Context, result *diagnose.Result, notice
 func refusedForGood(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
 		apierrors.IsRequestEntityTooLargeError(err)
-}
-
-// event has a name that depends only on the object and the reason, so writing it again replaces it.
-func (n notice) event(result *diagnose.Result, now time.Time) *corev1.Event {
-	group, at := n.group, metav1.NewTime(now)
-	eventType := corev1.EventTypeNormal
-	if group.Outlook == v1alpha1.OutlookBlocked {
-		eventType = corev1.EventTypeWarning
-	}
-	sum := sha256.Sum256([]byte(string(n.about.UID) + "/" + group.Reason))
-	return &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: n.member.Namespace,
-			Name:      fmt.Sprintf("kueuestack.%x", sum[:12]),
-			Annotations: map[string]string{
-				v1alpha1.OutlookAnnotation:      string(group.Outlook),
-				v1alpha1.StageAnnotation:        string(group.Stage),
-				v1alpha1.ClusterQueueAnnotation: group.ClusterQueue,
-			},
-		},
-		InvolvedObject: corev1.ObjectReference{
-			APIVersion: n.about.APIVersion, Kind: n.about.Kind, Namespace: n.member.Namespace, Name: n.about.Name, UID: n.about.UID,
-		},
-		Type:                eventType,
-		Reason:              group.Reason,
-		Message:             eventMessage(result, n.member),
-		Source:              corev1.EventSource{Component: v1alpha1.FieldManager},
-		ReportingController: v1alpha1.DiagnosisEventSource,
-		FirstTimestamp:      at,
-		LastTimestamp:       at,
-		Count:               1,
-	}
-}
-
-// eventMessage is worded for the job's owner, and keeps room for the fix.
-func eventMessage(result *diagnose.Result, member *diagnose.Member) string {
-	verdict := result.Word(member, v1alpha1.ActorOwner)
-	fix := ""
-	if len(verdict.Fixes) > 0 {
-		fix = diagnose.Clip(fmt.Sprintf(". Fix (%s): %s", verdict.Fixes[0].Actor, verdict.Fixes[0].Summary), maxEventMessage/3)
-	}
-	return diagnose.Clip(fmt.Sprintf("%s: %s", verdict.Outlook, verdict.Message), maxEventMessage-len(fix)) + fix
 }

@@ -128,7 +128,7 @@ func (l ledger) reviewed(selection *summary.Selection) ledger {
 			}
 			if part.Group.Outlook != v1alpha1.OutlookWaiting {
 				if _, worded := messages[n.member.Namespace]; !worded {
-					messages[n.member.Namespace] = hashMessage(eventMessage(selection.Result, n.member))
+					messages[n.member.Namespace] = hashMessage(summary.EventMessage(selection.Result, n.member))
 				}
 				last.outdated = last.message != messages[n.member.Namespace]
 			}

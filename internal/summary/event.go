@@ -1,0 +1,80 @@
+package summary
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
+)
+
+const maxEventMessage = 1024
+
+var eventFix = regexp.MustCompile(`(?s)^(.*)\. Fix \((\w+)\): (.*)$`)
+
+// Event tells an object, which is a member's job or its Workload, the cause of the member's group. Its name
+// depends only on the object and the reason, so writing it again replaces it.
+func Event(result *diagnose.Result, group *diagnose.Group, member *diagnose.Member, about cluster.Owner, now time.Time) *corev1.Event {
+	eventType := corev1.EventTypeNormal
+	if group.Outlook == v1alpha1.OutlookBlocked {
+		eventType = corev1.EventTypeWarning
+	}
+	sum := sha256.Sum256([]byte(string(about.UID) + "/" + group.Reason))
+	return &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: member.Namespace,
+			Name:      fmt.Sprintf("kueuestack.%x", sum[:12]),
+			Annotations: map[string]string{
+				v1alpha1.OutlookAnnotation:      string(group.Outlook),
+				v1alpha1.StageAnnotation:        string(group.Stage),
+				v1alpha1.ClusterQueueAnnotation: group.ClusterQueue,
+			},
+		},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: about.APIVersion, Kind: about.Kind, Namespace: member.Namespace, Name: about.Name, UID: about.UID,
+		},
+		Type:                eventType,
+		Reason:              group.Reason,
+		Message:             EventMessage(result, member),
+		Source:              corev1.EventSource{Component: v1alpha1.FieldManager},
+		ReportingController: v1alpha1.DiagnosisEventSource,
+		FirstTimestamp:      metav1.NewTime(now),
+		LastTimestamp:       metav1.NewTime(now),
+		Count:               1,
+	}
+}
+
+// EventMessage is worded for the job's owner. When it must be cut, it keeps room for the fix.
+func EventMessage(result *diagnose.Result, member *diagnose.Member) string {
+	verdict := result.Word(member, v1alpha1.ActorOwner)
+	fix := ""
+	if len(verdict.Fixes) > 0 {
+		fix = diagnose.Clip(fmt.Sprintf(". Fix (%s): %s", verdict.Fixes[0].Actor, verdict.Fixes[0].Summary), maxEventMessage/3)
+	}
+	return diagnose.Clip(fmt.Sprintf("%s: %s", verdict.Outlook, verdict.Message), maxEventMessage-len(fix)) + fix
+}
+
+// VerdictOf reads back what Event wrote. It is false for any other Event.
+func VerdictOf(event *corev1.Event) (diagnose.Verdict, bool) {
+	outlook := event.Annotations[v1alpha1.OutlookAnnotation]
+	if event.ReportingController != v1alpha1.DiagnosisEventSource || outlook == "" {
+		return diagnose.Verdict{}, false
+	}
+	verdict := diagnose.Verdict{
+		Stage:   v1alpha1.Stage(event.Annotations[v1alpha1.StageAnnotation]),
+		Reason:  event.Reason,
+		Outlook: v1alpha1.Outlook(outlook),
+		Message: strings.TrimPrefix(event.Message, outlook+": "),
+	}
+	if match := eventFix.FindStringSubmatch(verdict.Message); match != nil {
+		verdict.Message, verdict.Fixes = match[1], []v1alpha1.Fix{{Actor: v1alpha1.Actor(match[2]), Summary: match[3]}}
+	}
+	return verdict, true
+}
