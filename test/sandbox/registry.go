@@ -35,11 +35,16 @@ func (c *Cluster) startRegistry(context.Context) error {
 
 // PublishChart puts the chart of a Kueue release, such as 0.19.0, in the Registry.
 func (c *Cluster) PublishChart(ctx context.Context, version string) error {
+	return c.PublishChartTo(ctx, c.Registry, version)
+}
+
+// PublishChartTo is PublishChart for another repository on the Registry's host.
+func (c *Cluster) PublishChartTo(ctx context.Context, repository, version string) error {
 	chart, err := programs.KueueChart(ctx, version)
 	if err != nil {
 		return err
 	}
-	_, err = c.tool(ctx, programs.Helm, "push", chart, "oci://"+c.Registry,
+	_, err = c.tool(ctx, programs.Helm, "push", chart, "oci://"+repository,
 		"--ca-file", c.pair(authority).CertFile(), "--registry-config", c.path("registry-config.json"))
 	return err
 }
