@@ -1,4 +1,5 @@
-# A stack's status names the Workloads of every namespace, so this role does not aggregate to `view`.
+# Reads the stacks, and the queues, Workloads and nodes from which the plugin works out its answers.
+# That spans every namespace, so this role does not aggregate to `view`.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -6,4 +7,24 @@ metadata:
 rules:
 - apiGroups: [kueuestack.io]
   resources: [kueuestacks, admissionreports]
+  verbs: [get, list, watch]
+- apiGroups: [kueue.x-k8s.io]
+  resources:
+  - admissionchecks
+  - clusterqueues
+  - cohorts
+  - localqueues
+  - resourceflavors
+  - topologies
+  - workloadpriorityclasses
+  - workloads
+  verbs: [get, list, watch]
+- apiGroups: [""]
+  resources: [limitranges, namespaces, nodes]
+  verbs: [get, list, watch]
+- apiGroups: [node.k8s.io]
+  resources: [runtimeclasses]
+  verbs: [get, list, watch]
+- apiGroups: [scheduling.k8s.io]
+  resources: [priorityclasses]
   verbs: [get, list, watch]

@@ -35,7 +35,7 @@ func (c *Cluster) InstallOperator(ctx context.Context) error {
 
 // InstallOperatorFrom is InstallOperator with other manifests. Their image still runs this clone's manager.
 func (c *Cluster) InstallOperatorFrom(ctx context.Context, manifests []byte) error {
-	if err := c.loadManager(ctx); err != nil {
+	if err := c.LoadManager(ctx); err != nil {
 		return err
 	}
 	defer programs.Step(c.progress, "Deploying the operator")()
@@ -51,7 +51,7 @@ func (c *Cluster) RestartOperator(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.loadManager(ctx); err != nil {
+	if err := c.LoadManager(ctx); err != nil {
 		return err
 	}
 	if err := c.Apply(ctx, manifests); err != nil {
@@ -63,8 +63,8 @@ func (c *Cluster) RestartOperator(ctx context.Context) error {
 	return c.WaitForRollout(ctx, OperatorNamespace, OperatorDeployment)
 }
 
-// loadManager gives the cluster its own copy of the manager, as pushing an image would.
-func (c *Cluster) loadManager(ctx context.Context) error {
+// LoadManager gives the cluster its own copy of the manager, as pushing an image would.
+func (c *Cluster) LoadManager(ctx context.Context) error {
 	built, err := programs.Own(ctx, c.progress, manager)
 	if err != nil {
 		return err

@@ -131,6 +131,11 @@ func (i *Installer) guardCRDs(ctx context.Context, f *facts) error {
 		}
 		annotations := map[string]any{syncOptionsAnnotation: strings.TrimPrefix(options+","+neverPrune, ",")}
 		_, err := mergePatch(ctx, i.client.Resource(crdResource), name, map[string]any{"metadata": map[string]any{"annotations": annotations}})
+		if apierrors.IsForbidden(err) {
+			// The OLM bundle does not grant this, since OLM wants no operator to write CRDs.
+			log.FromContext(ctx).V(1).Info("Not allowed to keep Kueue's CRDs from being pruned", "crd", name)
+			return nil
+		}
 		if err != nil && !apierrors.IsNotFound(err) {
 			return fmt.Errorf("keeping CRD %s from being pruned: %w", name, err)
 		}
