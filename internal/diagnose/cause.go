@@ -145,6 +145,8 @@ type class struct {
 	demand *demand
 	// competes says that Kueue has these Workloads in the ClusterQueue's order.
 	competes bool
+	size     int
+	group    *Group
 
 	detailsOnce sync.Once
 	details     *details
@@ -157,7 +159,11 @@ func classOf(causes ...cause) *class {
 }
 
 func (c *class) add(causes ...cause) {
-	c.causes = append(c.causes, causes...)
+	if c.causes == nil {
+		c.causes = causes
+	} else {
+		c.causes = append(c.causes, causes...)
+	}
 	slices.SortStableFunc(c.causes, func(a, b cause) int { return cmp.Compare(a.precedence(), b.precedence()) })
 }
 

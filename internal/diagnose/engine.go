@@ -9,7 +9,6 @@
 package diagnose
 
 import (
-	"slices"
 	"time"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
@@ -23,6 +22,8 @@ type Engine struct {
 	demands    *demandCache
 	namespaces map[string]*sortedNamespace
 	trees      map[*quota.Layout]*tree
+	order      []rankedGroup
+	runs       uint64
 }
 
 // Run diagnoses a State from scratch.
@@ -33,10 +34,11 @@ func Run(state *cluster.State, now time.Time) *Result {
 // Run diagnoses the State as it is now. The Result stays valid when the State changes.
 func (e *Engine) Run(state *cluster.State, now time.Time) *Result {
 	e.refreshCatalog(state)
-	result := &Result{
-		Catalog: e.catalog.Catalog, Admitted: map[string]int{}, AdmittedIn: map[string]int{},
-		catalog: e.catalog, queues: map[string]*queue{},
-	}
+	result := &Result{Catalog: e.catalog.Catalog, catalog: e.catalog}
+	result.Groups = make([]*Group, 0, len(e.order))
+	result.Admitted = make(map[string]int, len(state.ClusterQueues))
+	result.queues = make(map[string]*queue, len(state.ClusterQueues))
+	result.AdmittedIn = make(map[string]int, len(state.Work))
 	work := e.sortNamespaces(state, now, result)
 
 	for _, layout := range e.catalog.layouts {
@@ -53,7 +55,11 @@ func (e *Engine) Run(state *cluster.State, now time.Time) *Result {
 			result.queues[q.name] = q
 		}
 	}
-	slices.SortFunc(result.Groups, compareGroups)
+	e.runs++
+	e.order = sortGroups(result.Groups, e.order, e.runs)
+	for i, ranked := range e.order {
+		result.Groups[i] = ranked.group
+	}
 	e.demands.trim(work.pending)
 	return result
 }

@@ -17,9 +17,11 @@ func (q *queue) capacity(of func(quota.Key) quota.Amount) capacity {
 	groups := q.object.Spec.ResourceGroups
 	table := make(capacity, len(groups))
 	for g := range groups {
+		width := len(groups[g].CoveredResources)
+		cells := make([]quota.Amount, len(groups[g].Flavors)*width)
 		table[g] = make([][]quota.Amount, len(groups[g].Flavors))
 		for f := range table[g] {
-			table[g][f] = make([]quota.Amount, len(groups[g].CoveredResources))
+			table[g][f] = cells[f*width : (f+1)*width]
 			for r := range table[g][f] {
 				table[g][f][r] = of(q.key(g, f, r))
 			}
@@ -122,6 +124,15 @@ func (table capacity) overflow(claims []claim, chosen []int, f int) float64 {
 	return worst
 }
 
+// holds says whether the claims fit in the table as Kueue would place them. A nil table holds nothing.
+func (table capacity) holds(claims []claim) bool {
+	if table == nil {
+		return false
+	}
+	_, fits := table.choose(claims, nil)
+	return fits
+}
+
 // choose gives each claim in turn the first flavor that has room, as Kueue does, or else the one that comes
 // closest. A flavor that has room in preferred, if given, goes first. A claim that no flavor accepts gets -1.
 func (table capacity) choose(claims []claim, preferred capacity) (chosen []int, fits bool) {
@@ -200,10 +211,10 @@ func ownQuota(node *quota.Node) func(quota.Key) quota.Amount {
 	return func(key quota.Key) quota.Amount { return max(0, node.Total(key).Minus(node.Used(key))) }
 }
 
-// preferred returns the capacity within which a queue would rather stay, or nil if it borrows freely.
-func (q *queue) preferred(node *quota.Node) capacity {
+// preferred returns the queue's own quota if it would rather stay within that, or nil if it borrows freely.
+func (q *queue) preferred(own capacity) capacity {
 	if policy := q.object.Spec.FlavorFungibility; policy != nil && policy.WhenCanBorrow == kueue.TryNextFlavor {
-		return q.capacity(ownQuota(node))
+		return own
 	}
 	return nil
 }
@@ -213,7 +224,7 @@ func (q *queue) assign(d *demand, node *quota.Node) ([]quota.Usage, bool) {
 	if len(q.uncovered(d)) > 0 {
 		return nil, false
 	}
-	available, preferred := q.capacity(node.Available), q.preferred(node)
+	available, preferred := q.capacity(node.Available), q.preferred(q.capacity(ownQuota(node)))
 	try := func(shrunk *demand) ([]quota.Usage, bool) {
 		claims := q.claims(shrunk, fullSize, nil)
 		chosen, fits := available.choose(claims, preferred)

@@ -150,7 +150,7 @@ func (f quotaInUse) policyAgainstPreempting(holders []holder) (field, value stri
 		}
 	}
 	policy := f.preemption()
-	_, withinNominal := f.capacity(f.node.Total).choose(f.claims(f.demand, minimumSize, nil), nil)
+	withinNominal := f.capacity(f.node.Total).holds(f.claims(f.demand, minimumSize, nil))
 	mayBorrow := policy.BorrowWithinCohort != nil && policy.BorrowWithinCohort.Policy == kueue.BorrowWithinCohortPolicyLowerPriority
 	never := string(kueue.PreemptionPolicyNever)
 	switch {
@@ -167,7 +167,7 @@ func (f quotaInUse) policyAgainstPreempting(holders []holder) (field, value stri
 type lentOut struct{ ask }
 
 func (f lentOut) word(r reader) (string, []v1alpha1.Fix) {
-	_, short := f.shortfall(f.capacity(ownQuota(f.node)), f.node.Available)
+	_, short := f.shortfall(f.own, f.node.Available)
 	var borrowers []string
 	for _, sibling := range f.queues {
 		if sibling != f.queue && slices.ContainsFunc(short, func(u quota.Usage) bool { return sibling.node.Borrowed(u.Key) > 0 }) {
@@ -201,11 +201,7 @@ type limitReached struct {
 }
 
 func (f limitReached) word(r reader) (string, []v1alpha1.Fix) {
-	whatIf := f.withoutBorrowingLimits
-	if f.field == lendingLimit {
-		whatIf = f.withoutLendingLimits
-	}
-	wanted, short := f.shortfall(f.capacity(whatIf().Queue(f.name).Available), f.node.Available)
+	wanted, short := f.shortfall(f.without[f.field], f.node.Available)
 	key := short[0].Key
 	knobs := f.limitsOn(f.field, key)
 	binding := slices.DeleteFunc(slices.Clone(knobs), func(k knob) bool { return f.turned(k, key, nil).Balance(key) <= f.node.Balance(key) })

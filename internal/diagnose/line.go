@@ -67,8 +67,7 @@ func (q *queue) keepsQuotaForHead() bool {
 		q.head.class.lead().outlook != v1alpha1.OutlookWaiting || q.preemption().ReclaimWithinCohort == kueue.PreemptionPolicyAny {
 		return false
 	}
-	_, fits := q.capacity(q.node.Total).choose(q.claims(q.head.class.demand, fullSize, nil), nil)
-	return fits
+	return q.capacity(q.node.Total).holds(q.claims(q.head.class.demand, fullSize, nil))
 }
 
 // claimantAgainst finds a sibling whose head is served first and leaves too little for the member to borrow.
@@ -94,13 +93,13 @@ func (q *queue) claimantAgainst(member *Member) *queue {
 	return nil
 }
 
-type behindSibling struct{ own, sibling *queue }
+type behindSibling struct{ queue, sibling *queue }
 
 func (f behindSibling) word(r reader) (string, []v1alpha1.Fix) {
-	sibling := r.node(f.own, f.sibling.node.Layout)
+	sibling := r.node(f.queue, f.sibling.node.Layout)
 	message := fmt.Sprintf("The job would fit by borrowing, but %s is StrictFIFO and Kueue keeps the unused quota for its first job, %s",
 		sibling, r.job(f.sibling.head))
-	return message, []v1alpha1.Fix{f.own.catalog.editQueue(f.sibling.name).set("queueingStrategy", string(kueue.BestEffortFIFO)).
+	return message, []v1alpha1.Fix{f.queue.catalog.editQueue(f.sibling.name).set("queueingStrategy", string(kueue.BestEffortFIFO)).
 		fix("Set queueingStrategy of %s to BestEffortFIFO, or wait for that job to start", sibling)}
 }
 

@@ -72,6 +72,10 @@ func sortNamespace(c *catalog, work *cluster.Work, now time.Time) *sortedNamespa
 			continue
 		}
 		into := sorted.bucket(to.clusterQueue)
+		if into.pending == nil && len(routes) == 1 {
+			// Most namespaces use one queue.
+			into.pending = make([]Member, 0, len(work.Workloads))
+		}
 		into.pending = append(into.pending, member)
 		into.sign(&member)
 	}

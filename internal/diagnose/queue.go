@@ -33,9 +33,12 @@ type queue struct {
 	selector     labels.Selector
 	inactive     []cause
 	topologyOnly bool
-	available    capacity
-	potential    capacity
 	order        func() []Member
+
+	// What the queue could get: now, if nothing else ran, and now without borrowing or lending.
+	available, potential, own capacity
+	// without is what it could get now if a sort of limit were lifted, for each sort that the tree has.
+	without map[quotaField]capacity
 }
 
 func newQueue(t *tree, object *kueue.ClusterQueue, buckets []*bucket) *queue {
@@ -81,6 +84,7 @@ func (q *queue) classify(demands *demandCache) {
 			member.class = q.newClass(workload, own, demands)
 			classes[key] = member.class
 		}
+		member.class.size++
 		if q.object.Spec.QueueingStrategy == kueue.StrictFIFO && member.class.competes && (q.head == nil || q.compare(workload, q.head.Workload) < 0) {
 			q.head = member
 		}
@@ -98,6 +102,13 @@ func (q *queue) prepare() {
 	q.topologyOnly = !slices.ContainsFunc(q.flavorNames(), func(name string) bool { return q.catalog.topologyOf(name) == "" })
 	q.available = q.capacity(q.node.Available)
 	q.potential = q.capacity(q.node.Potential)
+	q.own = q.capacity(ownQuota(q.node))
+	for field, lifted := range q.lifted {
+		if q.without == nil {
+			q.without = map[quotaField]capacity{}
+		}
+		q.without[field] = q.capacity(lifted().Queue(q.name).Available)
+	}
 	for i := range q.pending {
 		member := &q.pending[i]
 		if member.Workload.KueueMessage() == "" || evictionText(member.Workload) {
@@ -136,20 +147,19 @@ func (q *queue) newClass(workload *cluster.Workload, own []cause, demands *deman
 // conclude adds the causes that depend on other Workloads, and groups the queue's jobs.
 func (q *queue) conclude() []*Group {
 	var gathered grouper
-	groups := map[*class]*Group{}
+	settle := func(member *Member) {
+		if c := member.class; c.group == nil {
+			q.finish(member)
+			c.group = gathered.group(member, q.name)
+			c.group.Members = slices.Grow(c.group.Members, c.size)
+		}
+	}
 	if q.head != nil {
-		q.finish(q.head)
-		groups[q.head.class] = gathered.group(q.head, q.name)
+		settle(q.head)
 	}
 	for i := range q.pending {
-		member := &q.pending[i]
-		group := groups[member.class]
-		if group == nil {
-			q.finish(member)
-			group = gathered.group(member, q.name)
-			groups[member.class] = group
-		}
-		group.add(*member)
+		settle(&q.pending[i])
+		q.pending[i].class.group.add(q.pending[i])
 	}
 	return gathered.groups
 }

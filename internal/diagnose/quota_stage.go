@@ -31,7 +31,7 @@ func (q *queue) quotaCauses(d *demand, priority int64, cache *demandCache) []cau
 	if never := a.neverFits(claims); len(never) > 0 {
 		return never
 	}
-	if _, fits := q.available.choose(claims, q.preferred(q.node)); fits {
+	if _, fits := q.available.choose(claims, q.preferred(q.own)); fits {
 		return a.topologyCauses(claims)
 	}
 	return []cause{a.waitCause(claims, priority)}
@@ -87,20 +87,15 @@ func (a ask) text() string {
 }
 
 func (a ask) waitCause(claims []claim, priority int64) cause {
-	fitsIn := func(of func(quota.Key) quota.Amount) bool {
-		_, fits := a.capacity(of).choose(claims, nil)
-		return fits
-	}
-	fitsWithout := func(whatIf func() *quota.Tree) bool { return whatIf != nil && fitsIn(whatIf().Queue(a.name).Available) }
 	switch {
 	case len(claims) > 1 && a.available.couldHold(claims):
 		return waiting(v1alpha1.ReasonUnknown, unluckyOrder{a})
 	case a.node.Parent == nil:
-	case fitsIn(ownQuota(a.node)):
+	case a.own.holds(claims):
 		return waiting(v1alpha1.ReasonQuotaLentOut, lentOut{a})
-	case fitsWithout(a.withoutBorrowingLimits):
+	case a.without[borrowingLimit].holds(claims):
 		return waiting(v1alpha1.ReasonBorrowingLimitReached, limitReached{a, borrowingLimit})
-	case fitsWithout(a.withoutLendingLimits):
+	case a.without[lendingLimit].holds(claims):
 		return waiting(v1alpha1.ReasonLendingLimitReached, limitReached{a, lendingLimit})
 	}
 	return waiting(v1alpha1.ReasonWaitingForQuota, quotaInUse{a, priority})

@@ -44,6 +44,9 @@ type Group struct {
 	ClusterQueue string
 	// Members has the job that has waited longest first, and the rest in no order.
 	Members []Member
+
+	// run is the last run of the Engine that the group was part of.
+	run uint64
 }
 
 // Member is one job.
@@ -101,13 +104,6 @@ func Urgency(outlook v1alpha1.Outlook) int {
 	default:
 		return 3
 	}
-}
-
-func compareGroups(a, b *Group) int {
-	if order := cmp.Or(Urgency(a.Outlook)-Urgency(b.Outlook), len(b.Members)-len(a.Members)); order != 0 {
-		return order
-	}
-	return CompareMembers(&a.Members[0], &b.Members[0])
 }
 
 func (r *Result) add(groups []*Group, computed clock) {

@@ -26,10 +26,8 @@ type tree struct {
 	unready []Member
 	// claimants are the StrictFIFO heads for which Kueue keeps unused quota from the rest of the cohort.
 	claimants []*queue
-
-	// These are nil where the tree has no such limit.
-	withoutBorrowingLimits func() *quota.Tree
-	withoutLendingLimits   func() *quota.Tree
+	// lifted gives the tree without one sort of limit, for each sort that it has.
+	lifted map[quotaField]func() *quota.Tree
 }
 
 func weigh(c *catalog, demands *demandCache, layout *quota.Layout, work *queuedWork, now time.Time) *tree {
@@ -80,11 +78,15 @@ func (t *tree) charge(q *queue) {
 }
 
 func (t *tree) prepareWhatIfs() {
+	t.lifted = map[quotaField]func() *quota.Tree{}
+	lift := func(field quotaField) {
+		t.lifted[field] = sync.OnceValue(func() *quota.Tree { return t.quota.Edited(field.lifted) })
+	}
 	if t.declares(func(r kueue.ResourceQuota) bool { return r.BorrowingLimit != nil }) {
-		t.withoutBorrowingLimits = sync.OnceValue(func() *quota.Tree { return t.quota.Edited(borrowingLimit.lifted) })
+		lift(borrowingLimit)
 	}
 	if t.declares(func(r kueue.ResourceQuota) bool { return r.LendingLimit != nil }) {
-		t.withoutLendingLimits = sync.OnceValue(func() *quota.Tree { return t.quota.Edited(lendingLimit.lifted) })
+		lift(lendingLimit)
 	}
 }
 
