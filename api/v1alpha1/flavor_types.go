@@ -79,6 +79,8 @@ type WorkloadPriorityClass struct {
 
 	// value is the priority. Higher goes first.
 	// +required
+	// +kubebuilder:validation:Minimum=-2147483648
+	// +kubebuilder:validation:Maximum=2147483647
 	Value int32 `json:"value"`
 
 	// description says when to use the class.

@@ -45,6 +45,8 @@ type BorrowWithinCohort struct {
 
 	// maxPriorityThreshold spares jobs above this priority.
 	// +optional
+	// +kubebuilder:validation:Minimum=-2147483648
+	// +kubebuilder:validation:Maximum=2147483647
 	MaxPriorityThreshold *int32 `json:"maxPriorityThreshold,omitempty"`
 }
 

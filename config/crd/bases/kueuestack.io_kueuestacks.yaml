@@ -1014,6 +1014,8 @@ spec:
                               description: maxPriorityThreshold spares jobs above
                                 this priority.
                               format: int32
+                              maximum: 2147483647
+                              minimum: -2147483648
                               type: integer
                             policy:
                               description: policy is Never or LowerPriority.
@@ -1265,6 +1267,8 @@ spec:
                     value:
                       description: value is the priority. Higher goes first.
                       format: int32
+                      maximum: 2147483647
+                      minimum: -2147483648
                       type: integer
                   required:
                   - name
