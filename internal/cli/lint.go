@@ -34,7 +34,7 @@ A warning works, but probably not as meant. Objects of other kinds are ignored.`
   kubectl kueuestack lint -R -f clusters/ --strict
 
   # Also compare quotas and selectors with a cluster's nodes and namespaces
-  kubectl kueuestack lint -f stack.yaml --snapshot cluster.snapshot`,
+  kubectl kueuestack lint -f stack.yaml --snapshot cluster.json`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}

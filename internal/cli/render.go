@@ -35,7 +35,7 @@ operator. What depends on nodes and namespaces needs --snapshot.`,
   kubectl kueuestack render -f stack.yaml --registration
 
   # Discover flavors and select namespaces as the operator would
-  kubectl kueuestack render -f stack.yaml --snapshot cluster.snapshot`,
+  kubectl kueuestack render -f stack.yaml --snapshot cluster.json`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
