@@ -24,7 +24,9 @@ func repeat(count int, format string) string {
 	return strings.Join(items, ", ")
 }
 
-func withQuotas(quotas string) string { return `{queues: [{name: q, cohortName: c, quotas: [` + quotas + `]}]}` }
+func withQuotas(quotas string) string {
+	return `{queues: [{name: q, cohortName: c, quotas: [` + quotas + `]}]}`
+}
 
 func TestEachFaultNamesItsFieldAndCure(t *testing.T) {
 	const quotas = "spec.queues[0].quotas"

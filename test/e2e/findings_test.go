@@ -1,0 +1,62 @@
+package e2e
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+)
+
+func TestFindingsComeAndGoWithoutTakingReady(t *testing.T) {
+	t.Parallel()
+	p := newPlatform(t)
+	p.addNode("@small")
+	const spec = `flavors: [{name: @small, nodeLabels: {pool: @small}}, {name: @none, nodeLabels: {pool: @none}}], cohorts: [{name: @research}],
+    queues: [{name: @q, cohortName: @reserach, quotas: [{flavor: @small, nominalQuota: {cpu: 9}}],
+      localQueues: [{namespace: $ns, name: default}, {namespace: @later}, {namespace: kube-system}]},
+    {name: @closed, namespaceSelector: {matchLabels: {team: @none}}, localQueues: [{namespace: $ns}]},
+    {name: @a, namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $ns}}, localQueues: [{name: twice}]},
+    {name: @b, namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $ns}}, localQueues: [{name: twice}]}]`
+	p.declare(spec)
+	lasting := []string{
+		v1alpha1.FindingCohortLooksMistyped, v1alpha1.FindingDefaultLocalQueue, v1alpha1.FindingNamespaceNotManaged,
+		v1alpha1.FindingNamespaceNotSelected, v1alpha1.FindingLocalQueueClaimedTwice,
+	}
+	p.awaitFindings(append(lasting, v1alpha1.FindingFlavorMatchesNoNode, v1alpha1.FindingQuotaExceedsCapacity, v1alpha1.FindingNamespaceAwaited)...)
+	p.ready()
+
+	p.addNode("@small")
+	p.addNode("@none")
+	p.Create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.expand("@later")}})
+	p.awaitFindings(lasting...)
+	p.ready()
+	p.Get(&kueue.LocalQueue{ObjectMeta: metav1.ObjectMeta{Namespace: p.expand("@later"), Name: p.expand("@q")}})
+}
+
+func TestKueueVizWithNoAuthenticationIsAFinding(t *testing.T) {
+	t.Parallel()
+	p := newPlatform(t)
+	p.declare(`suspend: true, install: {version: 0.19.1, kueueViz: {access: Ingress, auth: Disabled, ingress: {frontendHost: a.example, backendHost: b.example}}}`)
+	p.awaitFindings(v1alpha1.FindingKueueVizUnauthenticated)
+}
+
+// awaitFindings waits until the stack has just these findings, each with a cure.
+func (p *platform) awaitFindings(reasons ...string) {
+	p.T.Helper()
+	stack := p.object()
+	p.awaitField(stack, "the findings", func() any {
+		var got []string
+		for _, finding := range stack.Status.Findings {
+			if finding.Cure != "" {
+				got = append(got, finding.Reason)
+			}
+		}
+		slices.Sort(got)
+		return strings.Join(got, " ")
+	}, strings.Join(slices.Sorted(slices.Values(reasons)), " "))
+}
