@@ -19,6 +19,7 @@ import (
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/controller/diagnoser"
 	"github.com/kueuestack/kueuestack/internal/controller/install"
 	"github.com/kueuestack/kueuestack/internal/controller/stack"
 	"github.com/kueuestack/kueuestack/internal/observe"
@@ -100,6 +101,9 @@ func addControllers(mgr ctrl.Manager, settings *settings) error {
 	}
 	options := stack.Options{Watcher: watcher, NodeSettleTime: settings.nodeSettleTime}
 	if options.Installer, err = install.Setup(mgr, watcher, settings.namespace); err != nil {
+		return err
+	}
+	if options.Diagnoser, err = diagnoser.Setup(mgr, watcher); err != nil {
 		return err
 	}
 	return stack.Setup(mgr, options)

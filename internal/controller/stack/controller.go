@@ -24,6 +24,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/controller/diagnoser"
 	"github.com/kueuestack/kueuestack/internal/controller/install"
 	"github.com/kueuestack/kueuestack/internal/observe"
 )
@@ -45,6 +46,7 @@ const (
 type Options struct {
 	Watcher   *observe.Watcher
 	Installer *install.Installer
+	Diagnoser *diagnoser.Diagnoser
 	// NodeSettleTime is how long a change to a node must last before flavors and quotas follow it.
 	NodeSettleTime time.Duration
 }
@@ -75,15 +77,16 @@ func Setup(mgr ctrl.Manager, options Options) error {
 		board:     newBoard(),
 	}
 	status := &statusWriter{
-		client:  r.client,
-		watcher: options.Watcher,
-		events:  mgr.GetEventRecorder(v1alpha1.FieldManager),
-		board:   r.board,
-		written: map[string]statusWrite{},
+		client:    r.client,
+		watcher:   options.Watcher,
+		diagnoser: options.Diagnoser,
+		events:    mgr.GetEventRecorder(v1alpha1.FieldManager),
+		board:     r.board,
+		written:   map[string]statusWrite{},
 	}
 	return errors.Join(
 		add(mgr, "kueuestack", r, concurrentPasses, source.Func(r.wake), options.Installer.Source()),
-		add(mgr, "kueuestack-status", status, 1, source.Func(status.wake)),
+		add(mgr, "kueuestack-status", status, 1, source.Func(status.wake), options.Diagnoser.Source()),
 	)
 }
 

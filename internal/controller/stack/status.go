@@ -3,13 +3,14 @@ package stack
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/summary"
 )
 
 // Budgets, in bytes of JSON. The lists have their own, so that neither changes with the size of the diagnosis.
@@ -22,7 +23,7 @@ const (
 var workloadConditions = []string{v1alpha1.ConditionWorkloadsAdmitted, v1alpha1.ConditionWorkloadsBlocked, v1alpha1.ConditionPodsRunning}
 
 // nextStatus joins an outcome and a diagnosis. Where either is nil, as after a restart, that part stays as it is.
-func nextStatus(old *v1alpha1.KueueStackStatus, outcome *outcome, now time.Time) v1alpha1.KueueStackStatus {
+func nextStatus(old *v1alpha1.KueueStackStatus, outcome *outcome, diagnosis *summary.Summary, now time.Time) v1alpha1.KueueStackStatus {
 	status := *old
 	aboutWorkloads := func(c metav1.Condition) bool { return slices.Contains(workloadConditions, c.Type) }
 	conditions := slices.DeleteFunc(slices.Clone(old.Conditions), aboutWorkloads)
@@ -33,7 +34,12 @@ func nextStatus(old *v1alpha1.KueueStackStatus, outcome *outcome, now time.Time)
 		status.Findings, status.OmittedFindings = fit(clipped(slices.Concat(outcome.install.Findings, outcome.findings)), v1alpha1.MaxFindings, maxFindingsSize)
 		status.Retiring, status.OmittedRetiring = fit(outcome.retiring, v1alpha1.MaxRetiring, maxRetiringSize)
 	}
-	conditions = append(conditions, lastWorkloadConditions(old)...)
+	if diagnosis != nil {
+		conditions = append(conditions, diagnosis.Conditions...)
+		status.WorkloadSummary = diagnosis.WorkloadSummary
+	} else {
+		conditions = append(conditions, lastWorkloadConditions(old)...)
+	}
 	status.Conditions = stamped(conditions, old.Conditions, status.ObservedGeneration, now)
 
 	for len(status.Diagnoses) > 0 && sizeOf(&status) > maxStatusSize {
@@ -61,7 +67,7 @@ func stamped(conditions, old []metav1.Condition, generation int64, now time.Time
 	for i := range conditions {
 		condition := &conditions[i]
 		condition.ObservedGeneration = max(generation, 0)
-		condition.Message = clip(condition.Message, v1alpha1.MaxMessageLength)
+		condition.Message = diagnose.Clip(condition.Message, v1alpha1.MaxMessageLength)
 		condition.LastTransitionTime = metav1.NewTime(now).Rfc3339Copy()
 		if last := meta.FindStatusCondition(old, condition.Type); last != nil && last.Status == condition.Status {
 			condition.LastTransitionTime = last.LastTransitionTime
@@ -72,8 +78,8 @@ func stamped(conditions, old []metav1.Condition, generation int64, now time.Time
 
 func clipped(findings []v1alpha1.Finding) []v1alpha1.Finding {
 	for i := range findings {
-		findings[i].Message = clip(findings[i].Message, v1alpha1.MaxMessageLength)
-		findings[i].Cure = clip(findings[i].Cure, v1alpha1.MaxMessageLength)
+		findings[i].Message = diagnose.Clip(findings[i].Message, v1alpha1.MaxMessageLength)
+		findings[i].Cure = diagnose.Clip(findings[i].Cure, v1alpha1.MaxMessageLength)
 	}
 	return findings
 }
@@ -92,12 +98,4 @@ func fit[T any](items []T, maxCount, maxSize int) (kept []T, omitted int32) {
 func sizeOf[T any](value *T) int {
 	encoded, _ := json.Marshal(value) // The API's types hold nothing that JSON cannot encode.
 	return len(encoded)
-}
-
-func clip(text string, maxBytes int) string {
-	const ellipsis = "…"
-	if len(text) <= maxBytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxBytes-len(ellipsis)], "") + ellipsis
 }

@@ -16,6 +16,8 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/controller/diagnoser"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/observe"
 )
 
@@ -27,11 +29,12 @@ const (
 
 // statusWriter writes a stack's status when it would change. It has one worker.
 type statusWriter struct {
-	client  client.Client
-	watcher *observe.Watcher
-	events  events.EventRecorder
-	board   *board
-	written map[string]statusWrite
+	client    client.Client
+	watcher   *observe.Watcher
+	diagnoser *diagnoser.Diagnoser
+	events    events.EventRecorder
+	board     *board
+	written   map[string]statusWrite
 }
 
 // statusWrite is the last write of a stack's status.
@@ -60,9 +63,14 @@ func (s *statusWriter) Reconcile(ctx context.Context, request ctrl.Request) (ctr
 	if outcome == nil && len(old.Conditions) == 0 {
 		return ctrl.Result{}, nil // The first pass is on its way.
 	}
-	status := nextStatus(old, outcome, now)
+	var result ctrl.Result
+	diagnosis, graceEnds := s.diagnoser.Summary(stack)
+	if !graceEnds.IsZero() {
+		result.RequeueAfter = max(graceEnds.Sub(now), time.Millisecond)
+	}
+	status := nextStatus(old, outcome, diagnosis, now)
 	if equality.Semantic.DeepEqual(old, &status) {
-		return ctrl.Result{}, nil
+		return result, nil
 	}
 
 	last.at = now
@@ -73,7 +81,7 @@ func (s *statusWriter) Reconcile(ctx context.Context, request ctrl.Request) (ctr
 	}
 	s.written[stack.Name] = statusWrite{write: write{version: version, at: now}, status: status}
 	s.announce(stack, old, &status)
-	return ctrl.Result{}, nil
+	return result, nil
 }
 
 // replace does not depend on the stack's resourceVersion, since the status says which generation it describes.
@@ -100,5 +108,5 @@ func (s *statusWriter) announce(stack *v1alpha1.KueueStack, old, status *v1alpha
 	if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled) || meta.IsStatusConditionTrue(old.Conditions, v1alpha1.ConditionReady) {
 		eventType = corev1.EventTypeWarning
 	}
-	s.events.Eventf(stack, nil, eventType, ready.Reason, "Reconcile", "%s", clip(ready.Message, maxEventNote))
+	s.events.Eventf(stack, nil, eventType, ready.Reason, "Reconcile", "%s", diagnose.Clip(ready.Message, maxEventNote))
 }
