@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -52,4 +54,19 @@ func (a *app) load(ctx context.Context, snapshot string) (*source.View, error) {
 		return nil, err
 	}
 	return live.View(ctx)
+}
+
+// namespace returns that of -n, or of the context. A snapshot needs no kubeconfig, so the lack of one is no error here.
+func (a *app) namespace() (string, error) {
+	if given := *a.kube.Namespace; given != "" {
+		if problems := validation.IsDNS1123Label(given); len(problems) > 0 {
+			return "", fmt.Errorf("-n %q is not the name of a namespace", given)
+		}
+		return given, nil
+	}
+	namespace, _, err := a.kube.ToRawKubeConfigLoader().Namespace()
+	if clientcmd.IsEmptyConfig(err) {
+		return metav1.NamespaceDefault, nil
+	}
+	return namespace, err
 }

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 
 	"sigs.k8s.io/yaml"
 )
@@ -49,4 +51,32 @@ func escapeJSON(data []byte) []byte {
 		}
 	}
 	return escaped.Bytes()
+}
+
+// printItems writes {"items": […]} one item at a time, so that memory does not grow with their number.
+func printItems[T any](w io.Writer, f format, items iter.Seq[T]) error {
+	opening, between, closing := "{\n  \"items\": [\n    ", ",\n    ", "\n  ]\n}\n"
+	indent := "\n    "
+	if f == formatYAML {
+		opening, between, closing, indent = "items:\n- ", "\n- ", "\n", "\n  "
+	}
+	out := bufio.NewWriter(w)
+	before := opening
+	for item := range items {
+		data, err := encodeData(f, item)
+		if err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintf(out, "%s%s", before, bytes.ReplaceAll(bytes.TrimSuffix(data, []byte("\n")), []byte("\n"), []byte(indent))); err != nil {
+			return err
+		}
+		before = between
+	}
+	if before == opening {
+		return printData(w, f, map[string][]T{"items": {}})
+	}
+	if _, err := out.WriteString(closing); err != nil {
+		return err
+	}
+	return out.Flush()
 }

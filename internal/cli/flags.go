@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/manifest"
 )
 
@@ -72,6 +73,7 @@ func addKubectlFlags(root *cobra.Command, a *app) {
 		flag.Hidden = !slices.Contains([]string{"namespace", "context", "kubeconfig"}, flag.Name)
 	})
 	must(root.RegisterFlagCompletionFunc("context", a.completeContexts))
+	must(root.RegisterFlagCompletionFunc("namespace", a.completeKind(cluster.KindNamespace)))
 }
 
 func newOptionsCommand(a *app) *cobra.Command {

@@ -89,6 +89,7 @@ findings that fail a gate, and 2 for an error.`,
 		newOptionsCommand(a),
 		newSnapshotCommand(a),
 		newVersionCommand(a),
+		newWhyCommand(a),
 	)
 	return root
 }

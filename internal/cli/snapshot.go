@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -84,12 +83,4 @@ func replaceFile(path string, write func(io.Writer) error) error {
 		return err
 	}
 	return os.Rename(draft.Name(), path)
-}
-
-func join[S ~string](names []S) string {
-	words := make([]string, len(names))
-	for i, name := range names {
-		words[i] = string(name)
-	}
-	return strings.Join(words, ", ")
 }

@@ -115,7 +115,7 @@ func (r *Result) absence(kind cluster.Kind) string {
 	if r.Catalog.Knows(kind) {
 		return "does not exist"
 	}
-	return "cannot be read"
+	return NoteUnreadable
 }
 
 func flavorHop(hops *[]Hop, name string) *Hop {

@@ -54,6 +54,18 @@ func (l *Live) View(ctx context.Context) (*View, error) {
 	return view, nil
 }
 
+// ViewOfAllJobs is View for a cluster that must have Kueue, and a user who must be able to list its Workloads.
+func (l *Live) ViewOfAllJobs(ctx context.Context) (*View, error) {
+	if err := l.checkKueue(ctx); err != nil {
+		return nil, err
+	}
+	view, err := l.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return view, view.RequireKueue()
+}
+
 // WriteSnapshot streams the whole cluster to out, and returns the kinds that it could not read.
 func (l *Live) WriteSnapshot(ctx context.Context, out io.Writer) (map[cluster.Kind]cluster.Access, error) {
 	writer := snapshot.NewWriter(out, time.Now(), version.String())

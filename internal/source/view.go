@@ -18,6 +18,15 @@ type View struct {
 	Now time.Time
 	// Snapshot is the path of the file that was read, and empty for a live cluster.
 	Snapshot string
+
+	// namespace is set when only what bears on its jobs was read.
+	namespace string
+	// hearsay is set when the user may not read enough to work a cause out.
+	hearsay *Hearsay
+	// gaps says what was left unread, beyond the kinds that the State lists.
+	gaps []string
+	// unordered says that some jobs in line were left unread, so that a position would be wrong.
+	unordered bool
 }
 
 // FromSnapshot reads a snapshot file, calling counted for each object.

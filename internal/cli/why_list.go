@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/lifecycle"
+	"github.com/kueuestack/kueuestack/internal/source"
+)
+
+// listing prints what waits in a namespace, or in all, by cause.
+func (p *answerPrinter) listing(d *source.Diagnosis, groups []*source.Group, namespace string) {
+	where := "in any namespace"
+	if namespace != "" {
+		where = "in namespace " + namespace
+	}
+	if len(groups) == 0 {
+		p.linef("%s", green("Nothing waits "+where+"."))
+		return
+	}
+	p.paragraph(0, bold(tally(groups)+" "+strings.Replace(where, "any namespace", "all namespaces", 1)+"."))
+
+	var first diagnose.Explanation
+	shown := groups[:min(len(groups), v1alpha1.MaxDiagnoses)]
+	for i, group := range shown {
+		e := d.Explain(group.Members[0])
+		if i == 0 || e.Source == diagnose.SourceReport {
+			first = e
+		}
+		p.blank()
+		p.group(group, &e)
+		p.fixes(2, e.Fixes[:min(1, len(e.Fixes))])
+	}
+	p.blank()
+	if rest := groups[len(shown):]; len(rest) > 0 {
+		p.linef("Not shown: %s for %s. -o json has them all.", tally(rest), counted(len(rest), "more cause"))
+	}
+	oldest := groups[0].Members[0]
+	p.linef("For the whole story of one job: %s", cyan(whyCommand(oldest)))
+	p.provenance(&first)
+}
+
+func whyCommand(member *diagnose.Member) string {
+	name := strings.ToLower(member.Job.Kind) + "/" + member.Job.Name
+	if member.Job.APIVersion == "" { // A pod group is no object.
+		name = "TYPE/NAME"
+		if member.Workload != nil {
+			name = "workload/" + member.Workload.Name
+		}
+	}
+	return shellCommand("kubectl", "kueuestack", "why", name, "-n", member.Namespace)
+}
+
+// tally counts jobs by outlook, such as "2 jobs blocked, 1 waiting".
+func tally(groups []*source.Group) string {
+	counts := map[v1alpha1.Outlook]int{}
+	for _, group := range groups {
+		counts[group.Outlook] += len(group.Members)
+	}
+	var parts []string
+	for _, outlook := range []v1alpha1.Outlook{v1alpha1.OutlookBlocked, v1alpha1.OutlookHeld, v1alpha1.OutlookWaiting} {
+		count := fmt.Sprint(counts[outlook])
+		if len(parts) == 0 {
+			count = counted(counts[outlook], "job")
+		}
+		if counts[outlook] > 0 {
+			parts = append(parts, count+" "+strings.ToLower(string(outlook)))
+		}
+	}
+	return join(parts)
+}
+
+// group prints one cause, as told of the job that has waited longest.
+func (p *answerPrinter) group(group *source.Group, e *diagnose.Explanation) {
+	facts := counted(len(group.Members), "job")
+	if group.ClusterQueue != "" {
+		facts += " in ClusterQueue " + group.ClusterQueue
+	}
+	facts += ", for " + age(group.Members[0].Since, p.now)
+	if len(group.Members) > 1 {
+		facts = strings.Replace(facts, ", for ", ", for up to ", 1)
+	}
+	p.linef("%s  %s  %s", outlookStyle(e.Outlook, string(e.Outlook)), bold(e.Reason), faint(facts))
+	p.paragraph(2, plain(sentence(e.Message)))
+
+	names := make([]string, len(group.Members))
+	for i, member := range group.Members[:min(len(names), v1alpha1.MaxExamples)] {
+		names[i] = member.Reference().String()
+	}
+	p.paragraph(2, faint(lifecycle.Some(names, ", ")))
+}

@@ -1,0 +1,95 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+)
+
+// compare lists what happens after the change and would not happen without it.
+func (p *Plan) compare(before, after *settled) {
+	p.Start = append(p.Start, onlyIn(after.started, before.started)...)
+	p.Evict = append(p.Evict, onlyIn(after.evicted, before.evicted)...)
+	decided := merged(after.started, after.evicted)
+	for _, contest := range after.contests {
+		slices.SortFunc(contest.Among, compareJobs)
+		p.Undetermined = append(p.Undetermined, contest)
+		for _, job := range contest.Among {
+			decided[id{namespace: job.Namespace, name: job.Workload}] = job
+		}
+	}
+	for key, then := range after.waiting {
+		now, waited := before.waiting[key]
+		if _, done := decided[key]; done || !waited || now.isStuck() == then.isStuck() {
+			continue
+		}
+		job := then.job()
+		job.Reason = then.Reason()
+		if then.isStuck() {
+			job.Message = after.result.Word(then.Member, v1alpha1.ActorAdmin).Message
+			p.Strand = append(p.Strand, job)
+			continue
+		}
+		if job.Reason == v1alpha1.ReasonPendingEvaluation && then.Workload != nil {
+			job.Reason = v1alpha1.ReasonWaitingForQuota // It fitted only until the jobs ahead of it started.
+		}
+		p.Unblock = append(p.Unblock, job)
+	}
+	for _, holders := range after.holders {
+		for _, holder := range holders {
+			if _, done := decided[workloadID(holder)]; !done {
+				p.compareExposure(before, after, holder)
+			}
+		}
+	}
+	for _, jobs := range [][]Job{p.Start, p.Unblock, p.Strand, p.Evict, p.Preemptible} {
+		slices.SortFunc(jobs, compareJobs)
+	}
+}
+
+func (w waiter) isStuck() bool { return w.Outlook() != v1alpha1.OutlookWaiting }
+
+func (p *Plan) compareExposure(before, after *settled, holder *cluster.Workload) {
+	queue := holder.Admission.ClusterQueue
+	if before.usage[queue] == nil || after.usage[queue] == nil {
+		return
+	}
+	was := before.state.Workload(holder.Namespace, holder.Name)
+	if was.Admission == nil {
+		return
+	}
+	known := slices.Collect(maps.Keys(before.exposure(was, before.usage[queue])))
+	var news []string
+	for danger, how := range after.exposure(holder, after.usage[queue]) {
+		if !slices.ContainsFunc(known, func(old threat) bool { return old.covers(danger) }) {
+			news = append(news, how)
+		} else if holder.Priority < was.Priority && danger.policy != kueue.PreemptionPolicyAny {
+			news = append(news, fmt.Sprintf("Its priority falls from %d to %d, and %s", was.Priority, holder.Priority, how))
+		}
+	}
+	if len(news) > 0 {
+		job := holderJob(holder)
+		job.Message = slices.Min(news)
+		p.Preemptible = append(p.Preemptible, job)
+	}
+}
+
+func onlyIn(these, notThose map[id]Job) []Job {
+	var jobs []Job
+	for key, job := range these {
+		if _, both := notThose[key]; !both {
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs
+}
+
+func compareJobs(a, b Job) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Workload, b.Workload), cmp.Compare(a.Kind, b.Kind))
+}

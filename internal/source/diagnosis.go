@@ -1,0 +1,98 @@
+package source
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
+)
+
+// Diagnosis answers questions about a View. It reads nothing more.
+type Diagnosis struct {
+	*View
+	Result *diagnose.Result
+}
+
+// Diagnose runs the engine on the View.
+func (v *View) Diagnose() *Diagnosis { return &Diagnosis{v, diagnose.Run(v.State, v.Now)} }
+
+// About explains the object that was asked about.
+func (d *Diagnosis) About(subject *Subject) diagnose.Explanation { return d.Explain(d.member(subject)) }
+
+// Explain gives the best answer that the user's rights allow, and says where it comes from.
+func (d *Diagnosis) Explain(member *diagnose.Member) diagnose.Explanation {
+	explanation := d.Result.Explain(member)
+	explanation.Incomplete = append(explanation.Incomplete, d.gaps...)
+	if d.Snapshot != "" {
+		explanation.Source = diagnose.SourceSnapshot
+	}
+	if d.unordered {
+		explanation.Position = nil
+	}
+	if d.hearsay != nil {
+		return d.hearsay.Improve(explanation, member)
+	}
+	return explanation
+}
+
+// Group is jobs that wait for one cause, the one that has waited longest first.
+type Group struct {
+	Outlook      v1alpha1.Outlook
+	ClusterQueue string
+	Members      []*diagnose.Member
+}
+
+// Waiting returns what waits in a namespace, or in all if it is empty, most urgent first.
+func (d *Diagnosis) Waiting(namespace string) []*Group {
+	var groups []*Group
+	for _, found := range d.Result.Groups {
+		group := &Group{Outlook: found.Outlook, ClusterQueue: found.ClusterQueue}
+		for i := range found.Members {
+			if member := &found.Members[i]; namespace == "" || member.Namespace == namespace {
+				group.Members = append(group.Members, member)
+			}
+		}
+		if len(group.Members) > 0 {
+			groups = append(groups, group)
+		}
+	}
+	if d.hearsay != nil {
+		groups = d.regrouped(groups, namespace)
+	}
+	for _, group := range groups {
+		slices.SortFunc(group.Members, diagnose.CompareMembers)
+	}
+	slices.SortFunc(groups, func(a, b *Group) int {
+		return cmp.Or(diagnose.Urgency(a.Outlook)-diagnose.Urgency(b.Outlook), len(b.Members)-len(a.Members), diagnose.CompareMembers(a.Members[0], b.Members[0]))
+	})
+	return groups
+}
+
+// regrouped sorts jobs by what the operator says of them. It may know of some that seem to run.
+func (d *Diagnosis) regrouped(seen []*Group, namespace string) []*Group {
+	var members []*diagnose.Member
+	for _, group := range seen {
+		members = append(members, group.Members...)
+	}
+	for workload := range d.State.Workloads() {
+		if member := d.Result.MemberOf(workload); workload.Namespace == namespace && member.Outlook() == v1alpha1.OutlookRunning {
+			members = append(members, &member)
+		}
+	}
+	var groups []*Group
+	byCause := map[[2]string]*Group{}
+	for _, member := range members {
+		answer := d.Explain(member)
+		if answer.Outlook == v1alpha1.OutlookRunning {
+			continue
+		}
+		cause := [2]string{answer.Reason, answer.Message}
+		if byCause[cause] == nil {
+			byCause[cause] = &Group{Outlook: answer.Outlook}
+			groups = append(groups, byCause[cause])
+		}
+		byCause[cause].Members = append(byCause[cause].Members, member)
+	}
+	return groups
+}

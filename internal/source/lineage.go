@@ -1,0 +1,234 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/observe"
+)
+
+// ViewOfJob reads what explains one object: it, its owners, its Workloads and what they compete with.
+func (l *Live) ViewOfJob(ctx context.Context, q Question) (*View, *Subject, error) {
+	subject := &Subject{}
+	view, err := l.read(ctx, q.Namespace,
+		func(ctx context.Context, r *reading) error {
+			if err := r.lineage(ctx, q, subject); err != nil {
+				return err
+			}
+			return r.work(ctx, subject)
+		},
+		func(state *cluster.State) []string {
+			var names []string
+			for _, workload := range subject.workloads(state) {
+				if workload.Admission == nil && !workload.Finished {
+					names = append(names, workload.LocalQueue)
+				}
+			}
+			return names
+		})
+	return view, subject, err
+}
+
+// resourceOf resolves the kinds that are asked about most without discovery, which is slow on a cold cache.
+func (l *Live) resourceOf(q Question) (schema.GroupVersionResource, error) {
+	for _, kind := range []cluster.Kind{cluster.KindJob, cluster.KindPod, cluster.KindWorkload, cluster.KindDeployment} {
+		if resource := kind.Info().Resource; q.names(resource.GroupVersion().WithKind(string(kind))) {
+			return resource, nil
+		}
+	}
+	full, partial := schema.ParseResourceArg(strings.ToLower(q.Type))
+	if full != nil {
+		if resource, err := l.mapper.ResourceFor(*full); err == nil {
+			return resource, nil
+		}
+	}
+	resource, err := l.mapper.ResourceFor(partial.WithVersion(""))
+	if meta.IsNoMatchError(err) {
+		return resource, fmt.Errorf("the cluster has no type %q: 'kubectl api-resources' lists them", q.Type)
+	}
+	if err != nil {
+		return resource, err
+	}
+	if kind, err := l.mapper.KindFor(resource); err == nil {
+		if mapping, err := l.mapper.RESTMapping(kind.GroupKind(), kind.Version); err == nil && mapping.Scope.Name() != meta.RESTScopeNameNamespace {
+			return resource, fmt.Errorf("a %s is not a job: name a job, Pod or Workload, or use 'kubectl kueuestack status'", kind.Kind)
+		}
+	}
+	return resource, nil
+}
+
+// Names lists a few hundred objects of a type, for completion.
+func (l *Live) Names(ctx context.Context, q Question) ([]string, error) {
+	resource, err := l.resourceOf(q)
+	if err != nil {
+		return nil, err
+	}
+	return l.namesOf(ctx, resource, q.Namespace)
+}
+
+// NamesOf is Names for a kind that a State holds.
+func (l *Live) NamesOf(ctx context.Context, kind cluster.Kind) ([]string, error) {
+	return l.namesOf(ctx, kind.Info().Resource, "")
+}
+
+func (l *Live) namesOf(ctx context.Context, resource schema.GroupVersionResource, namespace string) ([]string, error) {
+	const mostNames = 500
+	list, err := l.objects.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{Limit: mostNames})
+	if err != nil {
+		return nil, err
+	}
+	names := make([]string, len(list.Items))
+	for i := range list.Items {
+		names[i] = list.Items[i].GetName()
+	}
+	return names, nil
+}
+
+func (r *reading) lineage(ctx context.Context, q Question, subject *Subject) error {
+	resource, err := r.resourceOf(q)
+	if err != nil {
+		return err
+	}
+	object, job, err := r.get(ctx, resource, q.Name)
+	switch {
+	case apierrors.IsNotFound(err):
+		return fmt.Errorf("there is no %s/%s in namespace %s\nChoose the namespace with -n, or see all that waits with 'kubectl kueuestack why -A'", q.Type, q.Name, q.Namespace)
+	case apierrors.IsForbidden(err):
+		return fmt.Errorf("you have no right to get %s in namespace %s\n"+
+			"Choose your own namespace with -n, or ask an admin to bind you to Kueue's batch-user role there", resource.GroupResource(), q.Namespace)
+	case err != nil:
+		return err
+	}
+	subject.lineage = []*cluster.Job{job}
+	if job.Kind == string(cluster.KindDeployment) || job.Kind == "ReplicaSet" {
+		return r.children(ctx, object, subject)
+	}
+	for job.Parent != nil && len(subject.lineage) < maxLineage {
+		if job, err = r.parent(ctx, job.Parent); err != nil {
+			return err
+		}
+		subject.lineage = append(subject.lineage, job)
+	}
+	return nil
+}
+
+// parent settles for the reference to an owner that is gone or may not be read.
+func (r *reading) parent(ctx context.Context, owner *cluster.Owner) (*cluster.Job, error) {
+	resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind))
+	_, job, err := r.get(ctx, resource, owner.Name)
+	if observe.AccessOf(err) != cluster.Readable || (err == nil && !isSame(&job.Owner, owner)) {
+		return &cluster.Job{Owner: *owner, Namespace: r.namespace}, nil
+	}
+	return job, err
+}
+
+// get reads an object of any kind, and puts it in the State if it is a Job, Pod or Workload.
+func (r *reading) get(ctx context.Context, resource schema.GroupVersionResource, name string) (*unstructured.Unstructured, *cluster.Job, error) {
+	object, err := r.objects.Resource(resource).Namespace(r.namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, nil, err
+	}
+	job := cluster.NewJob(object.GetAPIVersion(), object.GetKind(), object)
+	job.Suspended = isSuspended(object)
+	kind := cluster.Kind(object.GetKind())
+	if !slices.Contains([]cluster.Kind{cluster.KindJob, cluster.KindPod, cluster.KindWorkload}, kind) || kind.Info().Resource != resource {
+		return object, job, nil
+	}
+	typed := kind.Info().New()
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed); err != nil {
+		return nil, nil, fmt.Errorf("decoding %s %s: %w", kind, name, err)
+	}
+	r.put(typed)
+	r.with(func(state *cluster.State) {
+		switch work := state.Work[r.namespace]; {
+		case kind == cluster.KindWorkload:
+			job.Workload = name
+		case kind == cluster.KindJob:
+			job = work.Jobs[name]
+		case work != nil && work.Pods[name] != nil:
+			job = &work.Pods[name].Job
+		default:
+			job = startedPod(typed.(*corev1.Pod))
+		}
+	})
+	return object, job, nil
+}
+
+func isSuspended(object *unstructured.Unstructured) bool {
+	suspended, _, _ := unstructured.NestedBool(object.Object, "spec", "suspend")
+	byPolicy, _, _ := unstructured.NestedBool(object.Object, "spec", "runPolicy", "suspend")
+	return suspended || byPolicy
+}
+
+// startedPod is the record of a Pod that is past the phase in which a State holds it.
+func startedPod(pod *corev1.Pod) *cluster.Job {
+	job := cluster.NewJob("v1", string(cluster.KindPod), pod)
+	if job.Workload == "" {
+		job.Workload = pod.Labels[cluster.PodGroupLabel]
+	}
+	job.Finished = job.Finished || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	return job
+}
+
+// children reads the Pods of a Deployment or ReplicaSet, each of which has a Workload of its own.
+func (r *reading) children(ctx context.Context, object *unstructured.Unstructured, subject *Subject) error {
+	var owner struct {
+		Spec struct {
+			Selector metav1.LabelSelector `json:"selector"`
+		} `json:"spec"`
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &owner); err != nil {
+		return err
+	}
+	query := observe.Query{Kind: cluster.KindPod, Namespace: r.namespace, Labels: metav1.FormatLabelSelector(&owner.Spec.Selector)}
+	return r.note(cluster.KindPod, r.lists.List(ctx, query, func(pod cluster.Object) error {
+		subject.children = append(subject.children, startedPod(pod.(*corev1.Pod)))
+		return nil
+	}))
+}
+
+// work reads the subject's Workloads, by Kueue's label where it can, and its Pods unless they cannot matter.
+func (r *reading) work(ctx context.Context, subject *Subject) error {
+	var steps []step
+	for _, job := range subject.lineage {
+		query := observe.Query{Kind: cluster.KindWorkload, Namespace: r.namespace}
+		switch {
+		case job.Kind == string(cluster.KindWorkload) || subject.lineage[0].Kind == string(cluster.KindWorkload):
+			continue
+		case job.Workload != "":
+			query.Fields = fields.OneTermEqualSelector("metadata.name", job.Workload).String()
+		default:
+			query.Labels = cluster.JobUIDLabel + "=" + string(job.UID)
+		}
+		steps = append(steps, r.noting(query))
+	}
+	if err := together(ctx, steps...); err != nil {
+		return err
+	}
+
+	var found []*cluster.Workload
+	r.with(func(state *cluster.State) { found = subject.workloads(state) })
+	if len(found) > 0 && !slices.ContainsFunc(found, func(w *cluster.Workload) bool { return w.Admitted && !w.Finished }) {
+		return nil
+	}
+	steps = []step{r.own(cluster.KindPod), r.own(cluster.KindEvent)}
+	if len(found) == 0 {
+		steps = append(steps, r.allWorkloads)
+	}
+	if len(found) == 0 || found[0].Owner.Kind != string(cluster.KindJob) {
+		steps = append(steps, r.own(cluster.KindJob))
+	}
+	return together(ctx, steps...)
+}

@@ -1,0 +1,181 @@
+package source
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
+)
+
+// Question names an object as kubectl does. Type may be a kind, a plural or a short name, with or without its group.
+type Question struct{ Namespace, Type, Name string }
+
+// Subject is the object that a Question names, with its relatives.
+type Subject struct {
+	// lineage is the object, its controller, that one's controller, and so on.
+	lineage []*cluster.Job
+	// children are those of its Pods that a State would not hold.
+	children []*cluster.Job
+}
+
+// maxLineage stops a climb through owner references that go round in a circle.
+const maxLineage = 10
+
+var shortNames = map[string]string{"po": "pod", "wl": "workload", "kwl": "workload", "deploy": "deployment", "sts": "statefulset", "cj": "cronjob"}
+
+// names says whether the Question's type is a name for the kind.
+func (q Question) names(kind schema.GroupVersionKind) bool {
+	resource, group, _ := strings.Cut(strings.ToLower(q.Type), ".")
+	resource = cmp.Or(shortNames[resource], resource)
+	plural, singular := meta.UnsafeGuessKindToResource(kind)
+	return (resource == plural.Resource || resource == singular.Resource) &&
+		slices.Contains([]string{"", kind.Group, kind.Version + "." + kind.Group}, group)
+}
+
+// Subject finds an object among those that a View holds or refers to.
+func (v *View) Subject(q Question) (*Subject, error) {
+	known := knownJobs(v.State, q.Namespace)
+	for _, job := range known {
+		if job.Name != q.Name || !q.names(schema.FromAPIVersionAndKind(job.APIVersion, job.Kind)) {
+			continue
+		}
+		subject := &Subject{lineage: []*cluster.Job{job}}
+		for job.Parent != nil && len(subject.lineage) < maxLineage {
+			job = known[slices.IndexFunc(known, func(other *cluster.Job) bool { return isSame(&other.Owner, job.Parent) })]
+			subject.lineage = append(subject.lineage, job)
+		}
+		return subject, nil
+	}
+	return nil, fmt.Errorf("the snapshot has no %s/%s in namespace %s\nIt holds only the jobs that name a queue, and the Pods that have yet to run", q.Type, q.Name, q.Namespace)
+}
+
+// knownJobs returns a namespace's Jobs, Pods and Workloads, and after them all that they name as owners.
+func knownJobs(state *cluster.State, namespace string) []*cluster.Job {
+	work := cmp.Or(state.Work[namespace], &cluster.Work{})
+	var jobs, owners, pastOwners []*cluster.Job
+	for _, job := range work.Jobs {
+		jobs = append(jobs, job)
+	}
+	for _, pod := range work.Pods {
+		jobs = append(jobs, &pod.Job)
+	}
+	for _, job := range jobs {
+		if job.Parent != nil {
+			owners = append(owners, &cluster.Job{Owner: *job.Parent, Namespace: namespace})
+		}
+	}
+	for _, workload := range work.Workloads {
+		is := cluster.KindWorkload.Reference(namespace, workload.Name)
+		jobs = append(jobs, &cluster.Job{
+			Owner: cluster.Owner{APIVersion: is.APIVersion, Kind: is.Kind, Name: is.Name, UID: workload.UID}, Namespace: namespace, Workload: workload.Name,
+		})
+		if owner := (&cluster.Job{Owner: workload.Owner, Namespace: namespace}); workload.Finished {
+			pastOwners = append(pastOwners, owner)
+		} else {
+			owners = append(owners, owner)
+		}
+	}
+	return slices.Concat(jobs, owners, pastOwners)
+}
+
+// isSame goes by name where a reference has no UID.
+func isSame(a, b *cluster.Owner) bool {
+	if a.UID != "" && b.UID != "" {
+		return a.UID == b.UID
+	}
+	return a.Kind == b.Kind && a.Name == b.Name
+}
+
+// family returns the subject and the Jobs and Pods that it has made.
+func (s *Subject) family(work *cluster.Work) []*cluster.Job {
+	self := s.lineage[0]
+	family := append([]*cluster.Job{self}, s.children...)
+	for _, job := range work.Jobs {
+		if job.Parent != nil && isSame(job.Parent, &self.Owner) {
+			family = append(family, job)
+		}
+	}
+	for _, pod := range work.Pods {
+		if pod.Parent != nil && isSame(pod.Parent, &self.Owner) {
+			family = append(family, &pod.Job)
+		}
+	}
+	return family
+}
+
+// workloads returns those of the subject's family, or else those of its nearest ancestor that has any.
+func (s *Subject) workloads(state *cluster.State) []*cluster.Workload {
+	work := cmp.Or(state.Work[s.lineage[0].Namespace], &cluster.Work{})
+	found := workloadsOf(work, s.family(work))
+	for i := 1; i < len(s.lineage) && len(found) == 0; i++ {
+		found = workloadsOf(work, s.lineage[i:i+1])
+	}
+	return found
+}
+
+func workloadsOf(work *cluster.Work, jobs []*cluster.Job) []*cluster.Workload {
+	named, byName := map[string]bool{}, map[string][]*cluster.Job{}
+	for _, job := range jobs {
+		named[job.Workload], byName[job.Name] = true, append(byName[job.Name], job)
+	}
+	var found []*cluster.Workload
+	for _, workload := range work.Workloads {
+		owns := func(job *cluster.Job) bool { return isSame(&job.Owner, &workload.Owner) }
+		if named[workload.Name] || slices.ContainsFunc(byName[workload.Owner.Name], owns) {
+			found = append(found, workload)
+		}
+	}
+	return found
+}
+
+// submitted returns the object in the lineage that Kueue would make a Workload for.
+func (s *Subject) submitted() *cluster.Job {
+	if self := s.lineage[0]; self.Kind == string(cluster.KindPod) && self.Suspended {
+		return self
+	}
+	for _, job := range slices.Backward(s.lineage) {
+		// An owner that could not be read has no creation time, and tells nothing.
+		if !job.Created.IsZero() && job.Kind != "CronJob" {
+			return job
+		}
+	}
+	return s.lineage[0]
+}
+
+// member returns the job to explain for a subject: of several, such as a Deployment's Pods, the most urgent.
+func (d *Diagnosis) member(subject *Subject) *diagnose.Member {
+	var members []diagnose.Member
+	for _, workload := range subject.workloads(d.State) {
+		members = append(members, d.Result.MemberOf(workload))
+	}
+	hasWorkload := slices.ContainsFunc(members, func(m diagnose.Member) bool { return !m.Workload.Finished })
+	if work := d.State.Work[subject.lineage[0].Namespace]; work != nil && !hasWorkload {
+		for _, child := range subject.family(work)[1:] {
+			if child.Suspended && child.LocalQueue != "" && !child.Finished {
+				members = append(members, d.Result.MemberWithoutWorkload(child, d.Now))
+			}
+		}
+	}
+	if len(members) == 0 {
+		return new(d.Result.MemberWithoutWorkload(subject.submitted(), d.Now))
+	}
+	return new(slices.MinFunc(members, func(a, b diagnose.Member) int {
+		aEnded, bEnded := a.Outlook() == v1alpha1.OutlookFinished, b.Outlook() == v1alpha1.OutlookFinished
+		switch {
+		case aEnded && bEnded:
+			return diagnose.CompareMembers(&b, &a)
+		case aEnded:
+			return 1
+		case bEnded:
+			return -1
+		}
+		return cmp.Or(diagnose.Urgency(a.Outlook())-diagnose.Urgency(b.Outlook()), diagnose.CompareMembers(&a, &b))
+	}))
+}
