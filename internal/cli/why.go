@@ -163,7 +163,9 @@ func (o *whyOptions) predict(ctx context.Context, namespace string) error {
 			return fmt.Errorf("a job in the input is for namespace %s, but -n says %s", draft.Namespace(), namespace)
 		}
 		if view == nil || !view.Covers(draft) {
-			if view, err = o.view(ctx, func(live *source.Live) (*source.View, error) { return live.ViewOfDrafts(ctx, draft.Namespace(), drafts) }); err != nil {
+			if view, err = o.view(ctx, func(live *source.Live) (*source.View, error) {
+				return live.ViewOfDrafts(ctx, draft.Namespace(), drafts)
+			}); err != nil {
 				return err
 			}
 		}

@@ -65,7 +65,9 @@ func (p *Plan) applyStacks(in Input, state *cluster.State) {
 	p.Changes = append(p.Changes, unwritten...)
 }
 
-func (p *Plan) note(format string, args ...any) { p.Notes = append(p.Notes, fmt.Sprintf(format, args...)) }
+func (p *Plan) note(format string, args ...any) {
+	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
+}
 
 // carryOut makes the step's write and records its fields. It is false for a step that writes nothing.
 func carryOut(step lifecycle.Step, state *cluster.State, change *Change, redacted bool) bool {

@@ -18,7 +18,9 @@ func policyOf(queue *kueue.ClusterQueue) kueue.ClusterQueuePreemption {
 	return ptr.Deref(queue.Spec.Preemption, kueue.ClusterQueuePreemption{})
 }
 
-func isOn(policy kueue.PreemptionPolicy) bool { return policy != "" && policy != kueue.PreemptionPolicyNever }
+func isOn(policy kueue.PreemptionPolicy) bool {
+	return policy != "" && policy != kueue.PreemptionPolicyNever
+}
 
 func preempts(queue *kueue.ClusterQueue) bool {
 	return isOn(policyOf(queue).WithinClusterQueue) || isOn(policyOf(queue).ReclaimWithinCohort)

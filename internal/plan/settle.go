@@ -25,7 +25,9 @@ func idOf(member *diagnose.Member) id {
 	return id{member.Namespace, member.Job.Kind, member.Job.Name}
 }
 
-func workloadID(workload *cluster.Workload) id { return id{namespace: workload.Namespace, name: workload.Name} }
+func workloadID(workload *cluster.Workload) id {
+	return id{namespace: workload.Namespace, name: workload.Name}
+}
 
 // settled is a State after Kueue has done all that it would do at once.
 type settled struct {
@@ -156,7 +158,9 @@ func (s *settled) otherVictims(tree *quota.Tree, likeliest *run) map[id]Job {
 	return others
 }
 
-func (s *settled) sharesFairly() bool { return s.state.Settings != nil && s.state.Settings.FairSharing != nil }
+func (s *settled) sharesFairly() bool {
+	return s.state.Settings != nil && s.state.Settings.FairSharing != nil
+}
 
 func merged(sets ...map[id]Job) map[id]Job {
 	all := map[id]Job{}

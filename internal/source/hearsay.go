@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -84,14 +83,10 @@ func (h *Hearsay) Improve(own diagnose.Explanation, member *diagnose.Member) dia
 }
 
 func (h *Hearsay) reported(member *diagnose.Member) (diagnose.Verdict, bool) {
-	var found *v1alpha1.Diagnosis
-	switch {
-	case h.Report == nil:
-	case member.Workload != nil:
-		found = summary.Lookup(h.Report, member.Workload)
-	default:
-		found = summary.LookupJob(h.Report, member.Job)
+	if h.Report == nil {
+		return diagnose.Verdict{}, false
 	}
+	found := summary.Lookup(h.Report, member)
 	if found == nil {
 		return diagnose.Verdict{}, false
 	}
@@ -102,9 +97,6 @@ func (h *Hearsay) reported(member *diagnose.Member) (diagnose.Verdict, bool) {
 	return verdict, true
 }
 
-// eventMessage takes apart the message of an operator's Event: the outlook, the cause, and who makes what fix.
-var eventMessage = regexp.MustCompile(`(?s)^(?:\w+: )?(.*?)(?:\. Fix \((\w+)\): (.*))?$`)
-
 func (h *Hearsay) announced(member *diagnose.Member) (diagnose.Verdict, bool) {
 	event := h.Events[member.Job.UID]
 	if member.Workload != nil && h.Events[member.Workload.UID] != nil {
@@ -113,18 +105,9 @@ func (h *Hearsay) announced(member *diagnose.Member) (diagnose.Verdict, bool) {
 	if event == nil {
 		return diagnose.Verdict{}, false
 	}
-	parts := eventMessage.FindStringSubmatch(event.Message)
-	verdict := diagnose.Verdict{
-		Stage:   v1alpha1.Stage(event.Annotations[v1alpha1.StageAnnotation]),
-		Reason:  event.Reason,
-		Outlook: v1alpha1.Outlook(event.Annotations[v1alpha1.OutlookAnnotation]),
-		Message: parts[1],
-	}
-	if parts[2] != "" {
-		verdict.Fixes = []v1alpha1.Fix{{Actor: v1alpha1.Actor(parts[2]), Summary: parts[3]}}
-	}
+	verdict, valid := summary.VerdictOf(event)
 	heldQuota := verdict.Stage == v1alpha1.StageChecks || verdict.Stage == v1alpha1.StagePods
 	current := (verdict.Stage == v1alpha1.StageSubmission) == (member.Workload == nil) &&
 		heldQuota == (member.Workload != nil && member.Workload.Admission != nil)
-	return verdict, current && verdict.Outlook != ""
+	return verdict, valid && current
 }

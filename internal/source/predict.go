@@ -33,7 +33,9 @@ func (l *Live) ViewOfDrafts(ctx context.Context, namespace string, drafts []*Dra
 }
 
 // Covers says whether the View holds the namespace of a draft.
-func (v *View) Covers(draft *Draft) bool { return v.namespace == "" || v.namespace == draft.Namespace() }
+func (v *View) Covers(draft *Draft) bool {
+	return v.namespace == "" || v.namespace == draft.Namespace()
+}
 
 // Predict explains a job as if it had just been submitted. One that would start has the reason PendingEvaluation.
 func (v *View) Predict(draft *Draft) (diagnose.Explanation, error) {
