@@ -74,6 +74,14 @@ test: ## Run every test, one cluster at a time. `go test -short ./...` runs thos
 demo: ## Start a local cluster, show the operator at work, and clean up.
 	go run ./test/demo
 
+.PHONY: bench
+bench: ## Measure against Kueue and kubectl. SIZES is a list of small, 1500, 15000, 50000 and distinct.
+	go run ./test/bench -sizes $(or $(SIZES),small)
+
+.PHONY: soak
+soak: ## Churn for 20 minutes, and print the manager's memory and goroutines.
+	go run ./test/bench -sizes $(or $(SIZES),1500) -soak 20m
+
 .PHONY: sandbox-up
 sandbox-up: ## Start a local cluster to play with, and print its kubeconfig.
 	go run ./test/cmd/sandbox up

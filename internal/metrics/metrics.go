@@ -22,7 +22,7 @@ var (
 	condition = describe("stack_condition", "1 for each condition that the stack has now.", "stack", "type", "status", "reason")
 	timestamp = describe("diagnosis_timestamp_seconds", "When the diagnosis was last known to be current.")
 	stale     = describe("diagnosis_stale", "1 before the first diagnosis and while the API server cannot be read, else 0.")
-	backlog   = describe("diagnoser_pending_writes", "Reports, or jobs' Events, that await their turn under the write ceiling.", "kind")
+	backlog   = describe("diagnoser_pending_writes", "Reports or Events that await their turn under the write ceiling.", "kind")
 )
 
 const prefix = "kueuestack_"

@@ -1,0 +1,134 @@
+package diagnoser
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	ct "github.com/kueuestack/kueuestack/internal/cluster/clustertest"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/summary"
+)
+
+// scene is a full queue of 4 cpu, a clock and a ledger.
+type scene struct {
+	*testing.T
+	state  *cluster.State
+	now    time.Time
+	ledger ledger
+}
+
+func newScene(t *testing.T) *scene {
+	return &scene{T: t, now: ct.Epoch.Add(time.Minute), ledger: ledger{}, state: ct.State(
+		ct.Flavor("default", nil), queueOf(4), ct.Namespace("ml", nil), ct.LocalQueue("ml", "queue"), ct.Admitted(job("holder", 4), "default"),
+	)}
+}
+
+func queueOf(cpu int) *kueue.ClusterQueue {
+	return ct.ClusterQueue("queue", "", ct.Quota("default", fmt.Sprintf("cpu=%d", cpu)))
+}
+
+func job(name string, cpu int) *kueue.Workload {
+	return ct.Workload("ml", name, "queue", 1, fmt.Sprintf("cpu=%d", cpu))
+}
+
+func (s *scene) selection() *summary.Selection {
+	return summary.Select(diagnose.Run(s.state, s.now), s.now)
+}
+
+// expect moves the clock, and writes up to limit Events as the writer would.
+func (s *scene) expect(after time.Duration, limit int, want string) plan {
+	s.Helper()
+	s.now = s.now.Add(after)
+	selection := s.selection()
+	s.ledger = s.ledger.reviewed(selection)
+	p := s.ledger.plan(selection, s.now, limit)
+	var got []string
+	for _, n := range p.notices {
+		s.ledger.record(summary.Event(selection.Result, n.group, n.member, n.about, s.now))
+		got = append(got, n.about.Kind+"/"+n.about.Name+":"+n.group.Reason)
+	}
+	if text := strings.Join(got, " "); text != want {
+		s.Errorf("got  %s\nwant %s", text, want)
+	}
+	return p
+}
+
+func both(name, reason string) string {
+	return fmt.Sprintf("Job/%[1]s:%[2]s Workload/%[1]s:%[2]s", name, reason)
+}
+
+func TestAnEventIsWrittenOnceAndRenewedWithinTheHour(t *testing.T) {
+	s := newScene(t)
+	s.state.Put(job("a", 1))
+	s.expect(0, 10, both("a", "WaitingForQuota"))
+	if p := s.expect(0, 10, ""); p.pending != 0 || !p.next.Equal(s.now.Add(renewAfter)) {
+		t.Errorf("%d Events are pending, and the next is due at %s", p.pending, p.next)
+	}
+	s.expect(renewAfter-time.Second, 10, "")
+	s.expect(time.Second, 10, both("a", "WaitingForQuota"))
+}
+
+func TestBlockedJobsComeFirstAndThenCorrections(t *testing.T) {
+	s := newScene(t)
+	s.state.Put(job("grown", 6))
+	s.expect(0, 10, both("grown", "ExceedsMaxQuota"))
+	for i := range 100 {
+		s.state.Put(job(fmt.Sprintf("small-%d", i), 3))
+	}
+	s.state.Put(job("huge", 9))
+	s.state.Put(queueOf(6))
+	p := s.expect(time.Second, 5, both("huge", "ExceedsMaxQuota")+" "+both("grown", "WaitingForQuota")+" Job/small-0:WaitingForQuota")
+	if p.pending != 204 {
+		t.Errorf("%d Events are pending", p.pending)
+	}
+}
+
+func TestANewJobGetsAMomentToStart(t *testing.T) {
+	s := newScene(t)
+	s.now = ct.Epoch
+	s.state.Put(job("a", 1))
+	s.expect(settleTime-time.Second, 10, "")
+	s.expect(time.Second, 10, both("a", "WaitingForQuota"))
+}
+
+func TestOnlyWordsThatMatterAreRewritten(t *testing.T) {
+	s := newScene(t)
+	s.state.Put(job("waits", 3))
+	s.state.Put(job("huge", 9))
+	s.expect(0, 10, both("huge", "ExceedsMaxQuota")+" "+both("waits", "WaitingForQuota"))
+	s.state.Put(queueOf(5))
+	s.expect(time.Minute, 10, both("huge", "ExceedsMaxQuota"))
+	s.expect(time.Minute, 10, "")
+}
+
+func TestAJobThatFitsGetsNoEventAndOneThatLeftIsForgotten(t *testing.T) {
+	s := newScene(t)
+	s.state.Put(job("a", 1))
+	s.expect(0, 10, both("a", "WaitingForQuota"))
+	s.state.Remove(cluster.KindWorkload, "ml", "holder")
+	s.expect(time.Minute, 10, "")
+	s.state.Remove(cluster.KindWorkload, "ml", "a")
+	if s.expect(0, 10, ""); len(s.ledger) > 0 {
+		t.Errorf("the ledger still has %d entries", len(s.ledger))
+	}
+}
+
+func TestAnOutlineChangesOnlyWithItsNamespace(t *testing.T) {
+	state, now := ct.Busy(10, 200, 4), ct.Epoch.Add(time.Hour)
+	var engine diagnose.Engine
+	before := outlinesOf(summary.Select(engine.Run(state, now), now))
+	state.Put(ct.Workload("team-0", "new", "team-0", 1, "cpu=1"))
+	after := outlinesOf(summary.Select(engine.Run(state, now), now))
+	for namespace, want := range map[string][2]bool{"team-0": {false, false}, "team-1": {true, false}, "team-7": {true, true}} {
+		old, current := before[namespace], after[namespace]
+		if got := [2]bool{old.jobs == current.jobs, slices.Equal(old.groups, current.groups)}; got != want {
+			t.Errorf("%s: same jobs and same groups are %v, want %v", namespace, got, want)
+		}
+	}
+}

@@ -1,0 +1,65 @@
+// Command bench measures the manager and the plugin against Kueue's controller, kubectl and a bare informer,
+// all in one run on the sandbox, and prints a Markdown table. See docs/performance.md. It needs Linux.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context) error {
+	var (
+		names    = flag.String("sizes", "small", "What to run, separated by commas: "+sizeNames()+".")
+		churn    = flag.Duration("churn", 30*time.Second, "How long to measure under churn.")
+		soak     = flag.Duration("soak", 0, "Only churn, for this long, and print the manager's memory and goroutines over time.")
+		informer = flag.String("informer", "", "Used by the benchmark itself: sync a bare informer from this kubeconfig, and exit.")
+	)
+	flag.Parse()
+	if runtime.GOOS != "linux" {
+		return fmt.Errorf("the benchmark reads /proc, which %s lacks", runtime.GOOS)
+	}
+	if *informer != "" {
+		return syncBareInformer(ctx, *informer)
+	}
+	var chosen []size
+	for name := range strings.SplitSeq(*names, ",") {
+		i := slices.IndexFunc(sizes, func(s size) bool { return s.name == name })
+		if i < 0 {
+			return fmt.Errorf("-sizes has %q; choose from %s", name, sizeNames())
+		}
+		chosen = append(chosen, sizes[i])
+	}
+	fmt.Printf("Measured on %s.\n\n", machine())
+	for _, size := range chosen {
+		b := &bench{size: size}
+		steps := b.measurement(*churn)
+		if *soak > 0 {
+			steps = b.soak(*soak)
+		}
+		if err := b.run(ctx, steps); err != nil {
+			return fmt.Errorf("size %s: %w", size.name, err)
+		}
+	}
+	if *soak == 0 {
+		measureEngine()
+	}
+	return nil
+}

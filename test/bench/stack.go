@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+)
+
+// applyStack returns how long the stack took to turn Ready.
+func (b *bench) applyStack(ctx context.Context) (time.Duration, error) {
+	for i := range b.size.namespaces() {
+		if err := b.cluster.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: b.size.namespace(i)}}); err != nil {
+			return 0, err
+		}
+	}
+	started := time.Now()
+	if err := b.cluster.Client.Create(ctx, b.size.stack()); err != nil {
+		return 0, err
+	}
+	err := b.watchStack(ctx, isReady)
+	return time.Since(started), err
+}
+
+func isReady(stack *v1alpha1.KueueStack) bool {
+	return stack.Status.ObservedGeneration == stack.Generation && meta.IsStatusConditionTrue(stack.Status.Conditions, v1alpha1.ConditionReady)
+}
+
+func (b *bench) measureStack(ctx context.Context) error {
+	took, err := b.applyStack(ctx)
+	if err != nil {
+		return err
+	}
+	b.table.figure(fmt.Sprintf("A stack of %d queues turns Ready", b.size.queues), elapsed(took).text, "It does", true)
+
+	edited := time.Now()
+	stack := &v1alpha1.KueueStack{ObjectMeta: metav1.ObjectMeta{Name: stackName}}
+	edit := `[{"op":"replace","path":"/spec/queues/0/quotas/0/nominalQuota/memory","value":"3Ti"}]`
+	if err := b.cluster.Client.Patch(ctx, stack, client.RawPatch(types.JSONPatchType, []byte(edit))); err != nil {
+		return err
+	}
+	if err := b.watchStack(ctx, func(s *v1alpha1.KueueStack) bool { return s.Generation == stack.Generation && isReady(s) }); err != nil {
+		return err
+	}
+	writes, err := b.writesSince(edited)
+	objects := 0
+	for _, write := range writes {
+		if write.Resource != "kueuestacks" && write.Resource != "events" {
+			objects++
+		}
+	}
+	b.table.figure("Queue objects written after editing one queue", fmt.Sprint(objects), "1", objects == 1)
+	return err
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/controller/diagnoser"
+	"github.com/kueuestack/kueuestack/test/sandbox"
+)
+
+const (
+	restPeriod    = 10 * time.Second
+	pendingWrites = "kueuestack_diagnoser_pending_writes"
+	// writeCeiling allows for the status of the one stack.
+	writeCeiling = diagnoser.WritesPerSecond + 1
+)
+
+func (b *bench) measureRest(ctx context.Context) error {
+	idle, err := b.awaitKueue(ctx)
+	if err != nil {
+		return err
+	}
+	var backlog float64
+	err = b.cluster.WaitFor(ctx, "the manager to catch up", func(ctx context.Context) error {
+		metrics, err := b.cluster.OperatorMetrics(ctx)
+		backlog = metrics.Sum(pendingWrites, "kind", "Event")
+		if reports := metrics.Sum(pendingWrites, "kind", "AdmissionReport"); reports > 0 || (b.size.drain && backlog > 0) {
+			return fmt.Errorf("it has yet to write %g reports and %g Events", reports, backlog)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	// The last writes may be in flight.
+	since := time.Now().Add(2 * time.Second)
+	if err := pause(ctx, time.Until(since)+restPeriod); err != nil {
+		return err
+	}
+	writes, err := b.writesSince(since)
+	note := ""
+	if backlog > 0 {
+		writes = slices.DeleteFunc(writes, func(w sandbox.Write) bool { return w.Resource == "events" })
+		note = fmt.Sprintf(", besides a backlog of %g Events", backlog)
+	}
+	if !idle {
+		note += "; Kueue was still busy"
+	}
+	b.table.figure(fmt.Sprintf("Writes in %s at rest", restPeriod), fmt.Sprint(len(writes))+note, "0", len(writes) == 0)
+	return err
+}
+
+func (b *bench) measureTotals(ctx context.Context) error {
+	metrics, metricsErr := b.cluster.OperatorMetrics(ctx)
+	manager, managerErr := usageOf(b.manager.PID)
+	kueue, kueueErr := usageOf(b.kueue.PID)
+	writes, writesErr := b.writesSince(b.managerStarted)
+	stack, stackErr := b.stack(ctx)
+	if err := errors.Join(metricsErr, managerErr, kueueErr, writesErr, stackErr); err != nil {
+		return err
+	}
+	waiting := metrics.Sum("kueuestack_waiting_workloads")
+	unknown := metrics.Sum("kueuestack_waiting_workloads", "reason", v1alpha1.ReasonUnknown)
+	b.table.figure("Waiting Workloads with a cause other than `Unknown`", fmt.Sprintf("%g of %g", waiting-unknown, waiting), "All", waiting > 0 && unknown == 0)
+	b.table.ratio("Peak RSS, start-up included", memory(manager.peakRSS), memory(kueue.peakRSS), "Kueue's controller", b.size.target(0.25))
+	most := mostInASecond(writes)
+	b.table.figure("Most writes in one second, Events included", fmt.Sprint(most), fmt.Sprintf("≤ %d", writeCeiling), most <= writeCeiling)
+	status := len(mustJSON(stack.Status))
+	b.table.figure("Size of the stack's status", fmt.Sprintf("%.1f KiB", float64(status)/1024), "< 64 KiB", status < 64<<10)
+	return nil
+}
+
+func mostInASecond(writes []sandbox.Write) int {
+	slices.SortFunc(writes, func(a, b sandbox.Write) int { return a.Time.Compare(b.Time) })
+	most, first := 0, 0
+	for last := range writes {
+		for writes[last].Time.Sub(writes[first].Time) >= time.Second {
+			first++
+		}
+		most = max(most, last-first+1)
+	}
+	return most
+}
