@@ -30,15 +30,20 @@ func encodeData(f format, value any) ([]byte, error) {
 		return nil, err
 	}
 	data := escapeJSON(buffer.Bytes())
-	if f == formatYAML {
-		return yaml.JSONToYAML(data)
+	if f != formatYAML {
+		return data, nil
 	}
-	return data, nil
+	asYAML, err := yaml.JSONToYAML(data)
+	if bytes.ContainsFunc(asYAML, needsEscape) {
+		return data, nil // The YAML library will not escape these, and JSON is YAML too.
+	}
+	return asYAML, err
 }
 
-// escapeJSON escapes the control characters that JSON allows in a string.
+// needsEscape is true of the control characters that JSON allows in a string.
+func needsEscape(r rune) bool { return r > '~' && steersTerminal(r) }
+
 func escapeJSON(data []byte) []byte {
-	needsEscape := func(r rune) bool { return r > '~' && steersTerminal(r) }
 	if !bytes.ContainsFunc(data, needsEscape) {
 		return data
 	}

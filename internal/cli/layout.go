@@ -58,7 +58,8 @@ func wrap(text string, width int) []string {
 func (p *printer) table(indent int, rows [][]styled) {
 	widths := map[int]int{}
 	for _, row := range rows {
-		for i, cell := range row {
+		// A row's last cell may run on under the columns that follow.
+		for i, cell := range row[:len(row)-1] {
 			widths[i] = max(widths[i], textWidth(cell.text))
 		}
 	}

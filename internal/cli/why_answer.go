@@ -44,7 +44,7 @@ func (p *answerPrinter) headline(e *diagnose.Explanation) styled {
 	if !e.WaitingSince.IsZero() {
 		waited = " for " + age(e.WaitingSince.Time, p.now)
 	}
-	text := " has been waiting" + waited + ", and can start with no change."
+	text := " has been waiting" + waited + ", and needs no change: it starts when its turn comes."
 	switch {
 	case e.Outlook == v1alpha1.OutlookRunning:
 		text = " is running."

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
@@ -72,22 +73,25 @@ func tally(groups []*source.Group) string {
 	return join(parts)
 }
 
-// group prints one cause, as told of the job that has waited longest.
+// group prints one cause, as told of the job that has waited longest, and some of its jobs.
 func (p *answerPrinter) group(group *source.Group, e *diagnose.Explanation) {
-	facts := counted(len(group.Members), "job")
-	if group.ClusterQueue != "" {
-		facts += " in ClusterQueue " + group.ClusterQueue
-	}
-	facts += ", for " + age(group.Members[0].Since, p.now)
-	if len(group.Members) > 1 {
-		facts = strings.Replace(facts, ", for ", ", for up to ", 1)
-	}
-	p.linef("%s  %s  %s", outlookStyle(e.Outlook, string(e.Outlook)), bold(e.Reason), faint(facts))
-	p.paragraph(2, plain(sentence(e.Message)))
-
+	p.cause(0, &e.Verdict, len(group.Members), group.ClusterQueue, group.Members[0].Since)
 	names := make([]string, len(group.Members))
 	for i, member := range group.Members[:min(len(names), v1alpha1.MaxExamples)] {
 		names[i] = member.Reference().String()
 	}
 	p.paragraph(2, faint(lifecycle.Some(names, ", ")))
+}
+
+func (p *answerPrinter) cause(indent int, verdict *diagnose.Verdict, jobs int, clusterQueue string, since time.Time) {
+	facts := counted(jobs, "job")
+	if clusterQueue != "" {
+		facts += " in ClusterQueue " + clusterQueue
+	}
+	facts += ", for "
+	if jobs > 1 {
+		facts += "up to "
+	}
+	p.linef("%s%s  %s  %s", plain("").padded(indent), outlookStyle(verdict.Outlook, string(verdict.Outlook)), bold(verdict.Reason), faint(facts+age(since, p.now)))
+	p.paragraph(indent+2, plain(sentence(verdict.Message)))
 }

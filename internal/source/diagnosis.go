@@ -23,10 +23,7 @@ func (d *Diagnosis) About(subject *Subject) diagnose.Explanation { return d.Expl
 // Explain gives the best answer that the user's rights allow, and says where it comes from.
 func (d *Diagnosis) Explain(member *diagnose.Member) diagnose.Explanation {
 	explanation := d.Result.Explain(member)
-	explanation.Incomplete = append(explanation.Incomplete, d.gaps...)
-	if d.Snapshot != "" {
-		explanation.Source = diagnose.SourceSnapshot
-	}
+	explanation.Source, explanation.Incomplete = d.Source(), append(explanation.Incomplete, d.gaps...)
 	if d.unordered {
 		explanation.Position = nil
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/snapshot"
 )
 
@@ -27,6 +28,14 @@ type View struct {
 	gaps []string
 	// unordered says that some jobs in line were left unread, so that a position would be wrong.
 	unordered bool
+}
+
+// Source says where the View comes from.
+func (v *View) Source() diagnose.Source {
+	if v.Snapshot != "" {
+		return diagnose.SourceSnapshot
+	}
+	return diagnose.SourceLive
 }
 
 // FromSnapshot reads a snapshot file, calling counted for each object.

@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestPrinterMakesEveryArgumentSafe(t *testing.T) {
+	type reason string
+	const text = "a\x1b[2J\nb\u202e"
+	for _, colour := range []bool{false, true} {
+		var out strings.Builder
+		p := &printer{w: &out, colour: colour}
+		p.linef("%s|%s|%v|%s|%03d", text, reason(text), []string{text}, green(text), 7)
+
+		const shown = `a\x1b[2J b\u202e`
+		styledText := shown
+		if colour {
+			styledText = "\x1b[32m" + shown + "\x1b[0m"
+		}
+		if want := shown + "|" + shown + "|[" + shown + "]|" + styledText + "|007\n"; out.String() != want {
+			t.Errorf("got %q, want %q", out.String(), want)
+		}
+	}
+}
+
+func TestShellCommandQuotesWhatAShellWouldInterpret(t *testing.T) {
+	got := shellCommand("kubectl", "--type=json", "", "a b", "$(id)", "it's", "~", "=ls", "*")
+	if want := `kubectl --type=json '' 'a b' '$(id)' 'it'\''s' '~' '=ls' '*'`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
