@@ -38,7 +38,7 @@ func (q *queue) key(g, f, r int) quota.Key {
 	return quota.Key{Flavor: q.flavor(g, f), Resource: q.group(g).CoveredResources[r]}
 }
 
-// indexSet holds indexes below 64, which bounds both the flavors of a group and the pod sets of a Workload.
+// indexSet holds indexes below 64, which bounds the flavors and resources of a group, and the pod sets of a Workload.
 type indexSet uint64
 
 func (s indexSet) has(i int) bool { return s&(1<<i) != 0 }
@@ -51,6 +51,8 @@ type claim struct {
 	podSets  indexSet
 	amounts  []quota.Amount
 	eligible indexSet
+	// asked holds the resources that the pods name, even with an amount of 0.
+	asked indexSet
 }
 
 func (q *queue) claims(d *demand, at size, cache *demandCache) []claim {
@@ -89,7 +91,9 @@ func (q *queue) claim(d *demand, podSets indexSet, g int, at size, cache *demand
 		set := &d.podSets[i]
 		for r, name := range group.CoveredResources {
 			perPod, asks := set.request(name)
-			needed = needed || asks
+			if asks {
+				c.asked |= 1 << r
+			}
 			c.amounts[r] = c.amounts[r].Plus(perPod.Times(set.pods(at)))
 		}
 		for f := range group.Flavors {
@@ -98,7 +102,7 @@ func (q *queue) claim(d *demand, podSets indexSet, g int, at size, cache *demand
 			}
 		}
 	}
-	return c, needed
+	return c, c.asked != 0
 }
 
 // need returns what a claim would bring one resource of a flavor to, after the flavors chosen for earlier claims.
@@ -134,8 +138,9 @@ func (table capacity) holds(claims []claim) bool {
 }
 
 // choose gives each claim in turn the first flavor that has room, as Kueue does, or else the one that comes
-// closest. A flavor that has room in preferred, if given, goes first. A claim that no flavor accepts gets -1.
-func (table capacity) choose(claims []claim, preferred capacity) (chosen []int, fits bool) {
+// closest. Of those that have room, the one with the least reach goes first, if that is given. A claim that no
+// flavor accepts gets -1.
+func (table capacity) choose(claims []claim, reach reachOf) (chosen []int, fits bool) {
 	chosen, fits = make([]int, 0, len(claims)), true
 	for i := range claims {
 		best, least := -1, math.Inf(1)
@@ -144,8 +149,8 @@ func (table capacity) choose(claims []claim, preferred capacity) (chosen []int, 
 				continue
 			}
 			overflow := table.overflow(claims, chosen, f)
-			if overflow == 0 && preferred != nil && preferred.overflow(claims, chosen, f) == 0 {
-				overflow = -1
+			if overflow == 0 && reach != nil {
+				overflow = -1 / float64(1+reach(claims, chosen, f))
 			}
 			if overflow < least {
 				best, least = f, overflow
@@ -211,23 +216,34 @@ func ownQuota(node *quota.Node) func(quota.Key) quota.Amount {
 	return func(key quota.Key) quota.Amount { return max(0, node.Total(key).Minus(node.Used(key))) }
 }
 
-// preferred returns the queue's own quota if it would rather stay within that, or nil if it borrows freely.
-func (q *queue) preferred(own capacity) capacity {
-	if policy := q.object.Spec.FlavorFungibility; policy != nil && policy.WhenCanBorrow == kueue.TryNextFlavor {
-		return own
+// reachOf says how far up the cohort tree the next claim would have to borrow in a flavor.
+type reachOf func(claims []claim, chosen []int, f int) int
+
+// reach returns nil for a queue that borrows freely.
+func (q *queue) reach(node *quota.Node) reachOf {
+	if policy := q.object.Spec.FlavorFungibility; policy == nil || policy.WhenCanBorrow != kueue.TryNextFlavor {
+		return nil
 	}
-	return nil
+	return func(claims []claim, chosen []int, f int) int {
+		next, highest := &claims[len(chosen)], 0
+		for r := range next.amounts {
+			if next.asked.has(r) {
+				highest = max(highest, node.Reach(q.key(next.group, f, r), need(claims, chosen, f, r)))
+			}
+		}
+		return highest
+	}
 }
 
 // assign returns what Kueue would charge now. A job that can shrink gets the most pods that fit.
 func (q *queue) assign(d *demand, node *quota.Node) ([]quota.Usage, bool) {
-	if len(q.uncovered(d)) > 0 {
+	if len(q.uncovered(d)) > 0 || q.haltsAt(d) != "" {
 		return nil, false
 	}
-	available, preferred := q.capacity(node.Available), q.preferred(q.capacity(ownQuota(node)))
+	available, reach := q.capacity(node.Available), q.reach(node)
 	try := func(shrunk *demand) ([]quota.Usage, bool) {
 		claims := q.claims(shrunk, fullSize, nil)
-		chosen, fits := available.choose(claims, preferred)
+		chosen, fits := available.choose(claims, reach)
 		return q.usage(claims, chosen), fits
 	}
 	var slack int64

@@ -31,7 +31,12 @@ func (q *queue) quotaCauses(d *demand, priority int64, cache *demandCache) []cau
 	if never := a.neverFits(claims); len(never) > 0 {
 		return never
 	}
-	if _, fits := q.available.choose(claims, q.preferred(q.own)); fits {
+	_, fits := q.available.choose(claims, q.reach(q.node))
+	if !fits && len(claims) > 1 && d.shrinks() {
+		// At a larger size a pod set may pass over the flavor that a later one needs.
+		_, fits = q.assign(d, q.node)
+	}
+	if fits {
 		return a.topologyCauses(claims)
 	}
 	return []cause{a.waitCause(claims, priority)}
@@ -66,6 +71,23 @@ func (q *queue) uncovered(d *demand) []corev1.ResourceName {
 		}
 	}
 	return missing
+}
+
+// haltsAt names a pod set, not the last, that has requests but gets no flavor. Kueue's assigner stops there, and the
+// API server refuses an admission that lacks the rest.
+func (q *queue) haltsAt(d *demand) string {
+	for i := range len(d.podSets) - 1 {
+		set := &d.podSets[i]
+		asks := func(name corev1.ResourceName) bool {
+			_, asked := set.request(name)
+			return asked
+		}
+		covers := func(group kueue.ResourceGroup) bool { return slices.ContainsFunc(group.CoveredResources, asks) }
+		if len(set.perPod) > 0 && set.together == "" && !slices.ContainsFunc(q.object.Spec.ResourceGroups, covers) {
+			return set.name
+		}
+	}
+	return ""
 }
 
 // uncoveredCause wants Kueue's word where a setting that cannot be seen, or DRA, may have replaced the resource.
@@ -143,6 +165,9 @@ func (q *queue) fitsCause(d *demand) cause {
 	switch {
 	case q.catalog.down != nil:
 		return kueueIsDown(q.catalog)
+	case q.haltsAt(d) != "":
+		return waiting(v1alpha1.ReasonUnknown, unexplained{"The job fits, but pod set " + q.haltsAt(d) + " asks for no resource that the queue covers, " +
+			"and Kueue then gives the pod sets after it no quota; have it request one, such as cpu", a.text()})
 	case (d.claimsDevices || len(q.catalog.settings.Resources.DeviceClassMappings) > 0) && a.text() != "":
 		return waiting(v1alpha1.ReasonUnknown, unexplained{"The job may claim devices through DRA, which only Kueue can weigh", a.text()})
 	}

@@ -18,6 +18,8 @@ type Node struct {
 	Parent   *Node
 	Children []*Node
 	accounts map[Key]*account
+	// height is the number of levels below the node.
+	height int
 }
 
 // account is one key at one node.
@@ -76,6 +78,7 @@ func (t *Tree) grow(layout *Layout, parent *Node, edit Edit) *Node {
 	for _, childLayout := range layout.Children {
 		child := t.grow(childLayout, node, edit)
 		node.Children = append(node.Children, child)
+		node.height = max(node.height, child.height+1)
 		for key, lender := range child.accounts {
 			pool := node.open(key)
 			pool.subtree = pool.subtree.Plus(lender.subtree.Minus(lender.kept()))
@@ -161,6 +164,16 @@ func (n *Node) Balance(key Key) Amount {
 		fromParent = min(fromParent, lent.Minus(account.usageInParent()).Plus(*account.Borrowing))
 	}
 	return max(0, account.kept().Minus(account.usage)).Plus(fromParent)
+}
+
+// Reach returns the height of the lowest subtree whose own quota has room for the amount: 0 if the node need not
+// borrow. Where a queue would rather not borrow, Kueue chooses the flavor with the least.
+func (n *Node) Reach(key Key, amount Amount) int {
+	account := n.account(key)
+	if n.Parent == nil || account.usage.Plus(amount) <= account.subtree {
+		return n.height
+	}
+	return n.Parent.Reach(key, amount.Minus(max(0, account.kept().Minus(account.usage))))
 }
 
 // Potential returns what a job could get if nothing else ran.

@@ -1,0 +1,139 @@
+// Package oracle compares our quota arithmetic and verdicts with those of Kueue's own packages, on random cohort trees.
+// It needs no cluster. Preemption and topology placement are outside it.
+package oracle
+
+import (
+	"encoding/json"
+	"flag"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	ct "github.com/kueuestack/kueuestack/internal/cluster/clustertest"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/quota"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 0, "the seed of the first scenario")
+	scenarios = flag.Uint64("scenarios", 10_000, "how many scenarios to compare; with 1, it is printed")
+)
+
+type outcome string
+
+const (
+	now   outcome = "fits now"
+	later outcome = "fits later"
+	never outcome = "never fits"
+	// halts is Kueue giving up part of the way through the pod sets. It is then only known that the job does not start.
+	halts outcome = "halts"
+)
+
+// answer is what either side makes of a scenario.
+type answer struct {
+	Outcome outcome
+	// Charged is the quota that a subject that fits now is given.
+	Charged map[quota.Key]quota.Amount
+	// Quotas holds every ClusterQueue's room in each of its flavors and resources.
+	Quotas map[string]map[quota.Key]room
+}
+
+type room struct{ Available, Potential quota.Amount }
+
+func TestVerdictsAgreeWithKueue(t *testing.T) {
+	const mostReported = 5
+	outcomes, disagreements := map[outcome]uint64{}, 0
+	for seed := *firstSeed; seed < *firstSeed+*scenarios; seed++ {
+		s := newScenario(seed)
+		want := askKueue(t, s)
+		got, reason := askUs(t, s)
+		outcomes[want.Outcome]++
+		if want.Outcome == halts && got.Outcome != now {
+			got.Outcome = halts
+		}
+		if !reflect.DeepEqual(want, got) {
+			if disagreements++; disagreements <= mostReported {
+				t.Errorf("-seed=%d -scenarios=1: our reason is %s (-Kueue +ours):\n%s", seed, reason, cmp.Diff(want, got))
+			}
+		}
+		if *scenarios == 1 {
+			text, err := yaml.Marshal(s)
+			t.Log(string(text), err)
+			return
+		}
+	}
+	t.Logf("%d disagreements in %v", disagreements, outcomes)
+	for _, o := range []outcome{now, later, never} {
+		if outcomes[o] < *scenarios/7 {
+			t.Errorf("%q is too rare for agreement to mean much: %v", o, outcomes)
+		}
+	}
+}
+
+func askUs(t *testing.T, s *scenario) (a answer, reason string) {
+	t.Helper()
+	state := s.state(t)
+	result := diagnose.Run(state, ct.Epoch.Add(time.Hour))
+	member := result.MemberOf(state.Workload(namespace, s.Subject.Name))
+	a = answer{Outcome: later, Quotas: s.quotas(func(queue string, key quota.Key) room {
+		return room{Available: result.Quota(queue).Available(key), Potential: result.Quota(queue).Potential(key)}
+	})}
+	switch {
+	case member.Outlook() == v1alpha1.OutlookBlocked:
+		a.Outcome = never
+	case member.Reason() == v1alpha1.ReasonPendingEvaluation:
+		a.Outcome, a.Charged = now, map[quota.Key]quota.Amount{}
+		usages, _ := result.Assign(&member, result.Quota(s.Queues[0].Name))
+		for _, usage := range usages {
+			a.Charged[usage.Key] = usage.Amount
+		}
+	}
+	return a, member.Reason()
+}
+
+func (s *scenario) state(t *testing.T) *cluster.State {
+	t.Helper()
+	settings, err := json.Marshal(map[string]any{"resources": s.Settings})
+	if err != nil {
+		t.Fatal(err)
+	}
+	state := ct.State(ct.Config(string(settings)), ct.Namespace(namespace, nil), s.RuntimeClass, s.Subject)
+	for i := range s.LimitRanges {
+		state.Put(&s.LimitRanges[i])
+	}
+	for _, flavor := range s.Flavors {
+		state.Put(flavor)
+	}
+	for _, cohort := range s.Cohorts {
+		state.Put(cohort)
+	}
+	for _, queue := range s.Queues {
+		state.Put(queue)
+		state.Put(ct.LocalQueue(namespace, queue.Name))
+	}
+	for _, running := range s.Running {
+		state.Put(running)
+	}
+	return state
+}
+
+func (s *scenario) quotas(roomOf func(queue string, key quota.Key) room) map[string]map[quota.Key]room {
+	all := map[string]map[quota.Key]room{}
+	for _, queue := range s.Queues {
+		all[queue.Name] = map[quota.Key]room{}
+		for _, group := range queue.Spec.ResourceGroups {
+			for _, flavor := range group.Flavors {
+				for _, name := range group.CoveredResources {
+					key := quota.Key{Flavor: string(flavor.Name), Resource: name}
+					all[queue.Name][key] = roomOf(queue.Name, key)
+				}
+			}
+		}
+	}
+	return all
+}
