@@ -8,9 +8,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/cluster/clustertest"
 	"github.com/kueuestack/kueuestack/internal/findings"
 	"github.com/kueuestack/kueuestack/internal/render/queues"
-	"github.com/kueuestack/kueuestack/internal/stacktest"
 )
 
 func TestEachFindingAndItsNearMiss(t *testing.T) {
@@ -67,10 +67,10 @@ func TestEachFindingAndItsNearMiss(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var state *cluster.State
 			if !c.offline {
-				state = stacktest.State(stacktest.Node("1", "pool", "a"), stacktest.Namespace("ns"), stacktest.Namespace("kube-system"))
-				stacktest.Put(state, queues.Render(stacktest.Stack(t, "s", "{"+c.earlier+"}"), queues.Facts{}).Objects()...)
+				state = clustertest.State(clustertest.Node("1", "pool", "a"), clustertest.Namespace("ns", nil), clustertest.Namespace("kube-system", nil))
+				clustertest.Apply(state, queues.Render(clustertest.Stack(t, "s", "{"+c.earlier+"}"), queues.Facts{}).Objects()...)
 			}
-			stack := stacktest.Stack(t, "s", "{"+c.spec+"}")
+			stack := clustertest.Stack(t, "s", "{"+c.spec+"}")
 			var got []string
 			for _, finding := range findings.Check(stack, queues.Render(stack, queues.FactsOf(state)), state) {
 				got = append(got, fmt.Sprint(finding.Reason, " ", finding.Path))

@@ -116,7 +116,7 @@ func (p *planner) write(step Step) []Step {
 // move keeps the rest of a LocalQueue up to date while it cannot move.
 func (p *planner) move(step Step) []Step {
 	desired, live := step.Desired.(*kueue.LocalQueue), step.Live.(*kueue.LocalQueue)
-	obstacle := MoveObstacle(desired, p.state)
+	obstacle := moveObstacle(desired, p.state)
 	if obstacle == "" {
 		return []Step{step.as(Move)}
 	}

@@ -12,10 +12,10 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/cluster/clustertest"
 	"github.com/kueuestack/kueuestack/internal/lifecycle"
 	"github.com/kueuestack/kueuestack/internal/quota"
 	"github.com/kueuestack/kueuestack/internal/render/queues"
-	"github.com/kueuestack/kueuestack/internal/stacktest"
 )
 
 const whole = `topologies: [{name: t, levels: [{nodeLabel: rack}]}], flavors: [{name: f, nodeLabels: {a: b}, topologyName: t}],
@@ -26,8 +26,8 @@ const whole = `topologies: [{name: t, levels: [{nodeLabel: rack}]}], flavors: [{
 // applied returns a cluster in which the stack named s has had this spec.
 func applied(t *testing.T, spec string) *cluster.State {
 	t.Helper()
-	state := stacktest.State(stacktest.Namespace("ns"))
-	stacktest.Put(state, queues.Render(stacktest.Stack(t, "s", "{"+spec+"}"), queues.FactsOf(state)).Objects()...)
+	state := clustertest.State(clustertest.Namespace("ns", nil))
+	clustertest.Apply(state, queues.Render(clustertest.Stack(t, "s", "{"+spec+"}"), queues.FactsOf(state)).Objects()...)
 	return state
 }
 
@@ -55,7 +55,7 @@ func running() *cluster.Workload {
 }
 
 func TestEditsGiveTheLeastSteps(t *testing.T) {
-	expect(t, plan(stacktest.Stack(t, "s", "{"+whole+"}"), applied(t, "")), "Create t, Create f, Create p, Create c, Create q, Create l")
+	expect(t, plan(clustertest.Stack(t, "s", "{"+whole+"}"), applied(t, "")), "Create t, Create f, Create p, Create c, Create q, Create l")
 	for _, c := range []struct{ from, to, want string }{
 		{"12000m", "12", ""},
 		{"12000m", "13", "Update q spec.resourceGroups"},
@@ -68,12 +68,12 @@ func TestEditsGiveTheLeastSteps(t *testing.T) {
 		{", topologyName: t", "", "Refuse f ImmutableFieldChanged"},
 		{"topologyName: t", "topologyName: t, nodeTaints: [{key: a, effect: NoSchedule}]", "Update f spec.nodeTaints"},
 	} {
-		expect(t, plan(stacktest.Stack(t, "s", "{"+strings.Replace(whole, c.from, c.to, 1)+"}"), applied(t, whole)), c.want)
+		expect(t, plan(clustertest.Stack(t, "s", "{"+strings.Replace(whole, c.from, c.to, 1)+"}"), applied(t, whole)), c.want)
 	}
 }
 
 func TestOnlyDeclaredFieldsCanDrift(t *testing.T) {
-	stack, state := stacktest.Stack(t, "s", "{"+whole+"}"), applied(t, whole)
+	stack, state := clustertest.Stack(t, "s", "{"+whole+"}"), applied(t, whole)
 	queue := state.ClusterQueues["q"]
 	queue.Labels["theirs"] = "x"
 	queue.Spec.StopPolicy, queue.Spec.QueueingStrategy = new(kueue.Hold), kueue.BestEffortFIFO
@@ -101,10 +101,10 @@ func TestAdoptionPolicies(t *testing.T) {
 		"Helm":            {`annotations: {meta.helm.sh/release-name: a}, labels: {app.kubernetes.io/managed-by: Helm}`, "Always"},
 		"a controller":    {`ownerReferences: [{apiVersion: v1, kind: K, name: k, uid: u, controller: true}]`, "Always"},
 	} {
-		state := stacktest.State(stacktest.Decode[kueue.ResourceFlavor](t, `{metadata: {name: f, `+c.metadata+`}}`))
+		state := clustertest.State(clustertest.Decode[kueue.ResourceFlavor](t, `{metadata: {name: f, `+c.metadata+`}}`))
 		var takenBy []string
 		for _, policy := range []string{"Never", "Unowned", "Always"} {
-			step := plan(stacktest.Stack(t, "s", `{flavors: [{name: f}], adoptionPolicy: `+policy+`}`), state, stacktest.Stack(t, "other", `{flavors: [{name: f}]}`))[0]
+			step := plan(clustertest.Stack(t, "s", `{flavors: [{name: f}], adoptionPolicy: `+policy+`}`), state, clustertest.Stack(t, "other", `{flavors: [{name: f}]}`))[0]
 			if step.Action != lifecycle.Adopt {
 				expect(t, []lifecycle.Step{step}, "Refuse f OwnershipConflict")
 				continue
@@ -121,7 +121,7 @@ func TestAdoptionPolicies(t *testing.T) {
 }
 
 func TestRetiredObjectsGoAsTheirUsersDo(t *testing.T) {
-	stack, state := stacktest.Stack(t, "s", `{}`), applied(t, whole)
+	stack, state := clustertest.Stack(t, "s", `{}`), applied(t, whole)
 	state.PutWorkload(running())
 	expect(t, plan(stack, state), "Retire l, Retire q, Retire c, Retire p, Retire f, Retire t")
 
@@ -145,31 +145,31 @@ func deleteFrom(state *cluster.State, steps []lifecycle.Step) {
 
 func TestNothingIsDeletedOnAGuess(t *testing.T) {
 	state := applied(t, `flavors: [{name: f}]`)
-	expect(t, plan(stacktest.Stack(t, "s", `{cohorts: [{name: c, quotas: [{flavor: f, nominalQuota: {cpu: 1}}]}]}`), state), "Create c, Retire f")
+	expect(t, plan(clustertest.Stack(t, "s", `{cohorts: [{name: c, quotas: [{flavor: f, nominalQuota: {cpu: 1}}]}]}`), state), "Create c, Retire f")
 
 	const selected = `queues: [{name: q, namespaceSelector: {}, localQueues: [{name: l}]}]`
 	state = applied(t, selected)
 	state.SetAccess(cluster.KindNamespace, cluster.Forbidden)
 	clear(state.Namespaces)
-	expect(t, plan(stacktest.Stack(t, "s", "{"+selected+"}"), state), "")
+	expect(t, plan(clustertest.Stack(t, "s", "{"+selected+"}"), state), "")
 }
 
 func TestAnotherStackTakesOverWhatRetires(t *testing.T) {
-	state, heir := applied(t, `flavors: [{name: f}]`), stacktest.Stack(t, "heir", `{flavors: [{name: f}]}`)
-	expect(t, plan(stacktest.Stack(t, "s", `{}`), state, heir), "Retire f")
-	expect(t, plan(heir, state, stacktest.Stack(t, "s", `{}`)), "Adopt f metadata.labels")
+	state, heir := applied(t, `flavors: [{name: f}]`), clustertest.Stack(t, "heir", `{flavors: [{name: f}]}`)
+	expect(t, plan(clustertest.Stack(t, "s", `{}`), state, heir), "Retire f")
+	expect(t, plan(heir, state, clustertest.Stack(t, "s", `{}`)), "Adopt f metadata.labels")
 	for _, retiresNothing := range []string{`{suspend: true}`, `{queues: [{name: q, quotas: [{flavor: empty}]}]}`} {
-		expect(t, plan(heir, state, stacktest.Stack(t, "s", retiresNothing)), "Refuse f OwnershipConflict")
+		expect(t, plan(heir, state, clustertest.Stack(t, "s", retiresNothing)), "Refuse f OwnershipConflict")
 	}
 }
 
 func TestLocalQueueMovesOnlyWhenItIsSafe(t *testing.T) {
 	state := applied(t, `queues: [{name: q, localQueues: [{namespace: ns, name: l}]}]`)
-	stack := stacktest.Stack(t, "s", `{queues: [{name: q}, {name: r, localQueues: [{namespace: ns, name: l}]}]}`)
+	stack := clustertest.Stack(t, "s", `{queues: [{name: q}, {name: r, localQueues: [{namespace: ns, name: l}]}]}`)
 	steps := plan(stack, state)
 	expect(t, steps, "Create r, AwaitMove l MovePending")
 
-	stacktest.Put(state, steps[0].Desired)
+	clustertest.Apply(state, steps[0].Desired)
 	reserved := running()
 	reserved.Admitted = false
 	state.PutWorkload(reserved)
@@ -180,7 +180,7 @@ func TestLocalQueueMovesOnlyWhenItIsSafe(t *testing.T) {
 }
 
 func TestTeardownWaitsThenGoesInOrder(t *testing.T) {
-	stack, state := stacktest.Stack(t, "s", "{deletionPolicy: Delete, "+whole+"}"), applied(t, whole)
+	stack, state := clustertest.Stack(t, "s", "{deletionPolicy: Delete, "+whole+"}"), applied(t, whole)
 	stack.DeletionTimestamp = new(metav1.Now())
 	blockedBy := func(removesKueue bool, want string) {
 		t.Helper()
@@ -194,9 +194,9 @@ func TestTeardownWaitsThenGoesInOrder(t *testing.T) {
 	blockedBy(true, "ns/job")
 	state.Remove(cluster.KindWorkload, "ns", "job")
 
-	state.Put(stacktest.Decode[kueue.LocalQueue](t, `{metadata: {namespace: ns, name: theirs}, spec: {clusterQueue: q}}`))
+	state.Put(clustertest.Decode[kueue.LocalQueue](t, `{metadata: {namespace: ns, name: theirs}, spec: {clusterQueue: q}}`))
 	blockedBy(false, "LocalQueue ns/theirs")
-	state.Put(stacktest.Decode[kueue.LocalQueue](t, `{metadata: {namespace: ns, name: theirs}, spec: {clusterQueue: elsewhere}}`))
+	state.Put(clustertest.Decode[kueue.LocalQueue](t, `{metadata: {namespace: ns, name: theirs}, spec: {clusterQueue: elsewhere}}`))
 	blockedBy(true, "LocalQueue ns/theirs")
 
 	for _, want := range []string{"Delete l", "Delete q", "Delete c, Delete p, Delete f, Retire t", "Delete t", ""} {

@@ -19,15 +19,15 @@ func (p *planner) retire(leftovers, desired []queues.Object) []Step {
 	if len(leftovers) == 0 {
 		return nil
 	}
-	users := UsersIn(p.state)
+	index := usersIn(p.state)
 	for _, object := range desired {
-		users.addObject(object)
+		index.addObject(object)
 	}
 	steps := make([]Step, 0, len(leftovers))
 	for _, live := range leftovers {
 		step := Step{Ref: queues.RefOf(live), Live: live}
 		claimant := p.others.claimant(step.Ref)
-		switch user, used := users.Of(step.Ref); {
+		switch user, used := index[step.Ref]; {
 		case live.GetDeletionTimestamp() != nil:
 			step = step.because(AwaitRemoval, "", "is being deleted, and waits for its finalizers")
 		case claimant != "":
@@ -89,9 +89,9 @@ func (p *planner) teardownObstacle(managed []queues.Object, removesKueue bool) s
 	return ""
 }
 
-// MoveObstacle says what must come true before a LocalQueue can be recreated as desired, or is empty. While a
+// moveObstacle says what must come true before a LocalQueue can be recreated as desired, or is empty. While a
 // LocalQueue is absent, Kueue takes the quota from its Workloads that hold some but are not yet admitted.
-func MoveObstacle(desired *kueue.LocalQueue, state *cluster.State) string {
+func moveObstacle(desired *kueue.LocalQueue, state *cluster.State) string {
 	target := state.ClusterQueues[string(desired.Spec.ClusterQueue)]
 	if target == nil || !meta.IsStatusConditionTrue(target.Status.Conditions, kueue.ClusterQueueActive) {
 		return fmt.Sprintf("ClusterQueue %s is active", desired.Spec.ClusterQueue)

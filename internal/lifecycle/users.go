@@ -9,33 +9,27 @@ import (
 	"github.com/kueuestack/kueuestack/internal/render/queues"
 )
 
-// Users knows, for each object that something refers to, one such thing.
-type Users map[queues.Ref]queues.Ref
+// users knows, for each object that something refers to, one such thing.
+type users map[queues.Ref]queues.Ref
 
-// UsersIn indexes the references of the unfinished Workloads and the Kueue objects in a State.
-func UsersIn(state *cluster.State) Users {
-	users := Users{}
+// usersIn indexes the references of the unfinished Workloads and the Kueue objects in a State.
+func usersIn(state *cluster.State) users {
+	index := users{}
 	for workload := range state.Workloads() {
 		if !workload.Finished {
-			users.add(workloadKind.named(workload.Namespace, workload.Name), usedByWorkload(workload))
+			index.add(workloadKind.named(workload.Namespace, workload.Name), usedByWorkload(workload))
 		}
 	}
 	for _, object := range liveObjects(state, Kinds, func(queues.Object) bool { return true }) {
-		users.addObject(object)
+		index.addObject(object)
 	}
-	return users
+	return index
 }
 
-// Of returns a user of an object.
-func (u Users) Of(ref queues.Ref) (user queues.Ref, used bool) {
-	user, used = u[ref]
-	return user, used
-}
-
-func (u Users) addObject(object queues.Object) { u.add(queues.RefOf(object), usedByObject(object)) }
+func (u users) addObject(object queues.Object) { u.add(queues.RefOf(object), usedByObject(object)) }
 
 // add keeps the user that sorts first, so that messages do not change with the order of a map.
-func (u Users) add(user queues.Ref, used []queues.Ref) {
+func (u users) add(user queues.Ref, used []queues.Ref) {
 	for _, ref := range used {
 		earlier, found := u[ref]
 		if !found || cmp.Or(cmp.Compare(user.Kind, earlier.Kind), cmp.Compare(user.Namespace, earlier.Namespace), cmp.Compare(user.Name, earlier.Name)) < 0 {

@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/kueue/pkg/webhooks"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster/clustertest"
 	"github.com/kueuestack/kueuestack/internal/render/queues"
-	"github.com/kueuestack/kueuestack/internal/stacktest"
 	"github.com/kueuestack/kueuestack/internal/validate"
 )
 
@@ -64,7 +64,7 @@ func TestEachFaultNamesItsFieldAndCure(t *testing.T) {
 		{`{topologies: [{name: t, levels: [{nodeLabel: kubernetes.io/hostname}, {nodeLabel: a}]}]}`, "spec.topologies[0].levels[0].nodeLabel", "last level"},
 		{`{install: {version: 0.19.1, config: {featureGates: {A: true}}}}`, "spec.install.config.featureGates", "featureGates"},
 	} {
-		faults := validate.Stack(stacktest.Stack(t, "s", c.spec))
+		faults := validate.Stack(clustertest.Stack(t, "s", c.spec))
 		if len(faults) == 0 || !strings.Contains(faults.ToAggregate().Error(), c.says) {
 			t.Errorf("%.120s: got %v, want a fault that says %q", c.spec, faults, c.says)
 		}
@@ -84,7 +84,7 @@ func TestWhatKueueAllowsIsValid(t *testing.T) {
 		`{queues: [{name: p, namespaceSelector: {}, localQueues: [{name: a}, {name: a, namespace: ns}]}, {name: q, namespaceSelector: {}, localQueues: [{name: a}]}]}`,
 		`{flavors: [{name: f, tolerations: [{operator: Exists}], nodeTaints: [{key: a, effect: NoSchedule}, {key: a, effect: NoExecute}]}]}`,
 	} {
-		if faults := validate.Stack(stacktest.Stack(t, "s", spec)); len(faults) > 0 {
+		if faults := validate.Stack(clustertest.Stack(t, "s", spec)); len(faults) > 0 {
 			t.Errorf("%.120s: %v", spec, faults)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/kueuestack/kueuestack/internal/stacktest"
+	"github.com/kueuestack/kueuestack/internal/cluster/clustertest"
 	"github.com/kueuestack/kueuestack/test/harness"
 )
 
@@ -65,7 +65,7 @@ func TestEachCELRuleAcceptsAndRejects(t *testing.T) {
 	t.Parallel()
 	e := harness.Shared(t)
 	decode := func(object string) *unstructured.Unstructured {
-		return &unstructured.Unstructured{Object: *stacktest.Decode[map[string]any](t, `{apiVersion: kueuestack.io/v1alpha1, `+object+`}`)}
+		return &unstructured.Unstructured{Object: *clustertest.Decode[map[string]any](t, `{apiVersion: kueuestack.io/v1alpha1, `+object+`}`)}
 	}
 	check := func(c ruleCase, send func(string) error) {
 		if err := send(fmt.Sprintf(c.object, c.accepted)); err != nil {

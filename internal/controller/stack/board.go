@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"reflect"
 	"sync"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 
 // board is where passes leave their outcomes for the status writer. Nothing on it need survive a restart.
 type board struct {
-	// posted receives after an outcome is posted.
+	// posted receives after an outcome has changed.
 	posted chan struct{}
 
 	lock    sync.Mutex
@@ -50,7 +51,11 @@ func (b *board) memoryOf(stack *v1alpha1.KueueStack) *memory {
 func (b *board) post(stack *v1alpha1.KueueStack, outcome outcome) {
 	b.lock.Lock()
 	defer b.lock.Unlock()
-	b.entries[stack.Name].outcome = &outcome
+	known := b.entries[stack.Name]
+	if reflect.DeepEqual(known.outcome, &outcome) {
+		return
+	}
+	known.outcome = &outcome
 	select {
 	case b.posted <- struct{}{}:
 	default:

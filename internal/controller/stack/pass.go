@@ -110,8 +110,9 @@ func (p *pass) unobserved() error {
 }
 
 func (p *pass) noteInstall(result install.Result, err error) error {
-	p.outcome.install = result
 	p.requeueWithin(result.RequeueAfter)
+	result.RequeueAfter = 0 // It differs on each pass, and is no part of the status.
+	p.outcome.install = result
 	return err
 }
 

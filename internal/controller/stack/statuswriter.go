@@ -56,7 +56,7 @@ func (s *statusWriter) Reconcile(ctx context.Context, request ctrl.Request) (ctr
 		return ctrl.Result{RequeueAfter: wait}, nil
 	}
 	old := &stack.Status
-	if last.isAheadOf(stack) {
+	if last.isAheadOf(stack, now) {
 		old = &last.status
 	}
 	outcome := s.board.outcomeOf(stack)

@@ -57,10 +57,11 @@ func (p *pass) carryOut(ctx context.Context, steps []lifecycle.Step, replan func
 // write is the memory of a step that was taken. It keeps a pass that runs ahead of the Watcher from taking it again.
 type write struct {
 	// version is the resourceVersion that the object had afterwards or, if it was deleted, before.
-	version string
-	deleted bool
-	hash    string
-	at      time.Time
+	version    string
+	deleted    bool
+	generation int64
+	hash       string
+	at         time.Time
 }
 
 // dueSteps returns the steps that write or remove, without those that were taken already.
@@ -75,7 +76,7 @@ func (p *pass) dueSteps(steps []lifecycle.Step, now time.Time) (due []lifecycle.
 		case taken && last.wasOverridden(step):
 			failures = append(failures, fmt.Sprintf("%s was applied, but something such as a mutating webhook changes its %s: exempt it, or put that value in the stack",
 				step.Ref, strings.Join(step.Fields, ", ")))
-		case taken && last.isAheadOf(step.Live) && now.Sub(last.at) < echoTime:
+		case taken && last.isAheadOf(step.Live, now):
 			p.requeueWithin(catchUpTime)
 		default:
 			due = append(due, step)
@@ -85,7 +86,11 @@ func (p *pass) dueSteps(steps []lifecycle.Step, now time.Time) (due []lifecycle.
 	return due, failures
 }
 
-func (w write) isAheadOf(live queues.Object) bool {
+// isAheadOf says that the Watcher has yet to show this write. live is nil for an object that it does not have.
+func (w write) isAheadOf(live queues.Object, now time.Time) bool {
+	if now.Sub(w.at) >= echoTime {
+		return false
+	}
 	if live == nil {
 		return !w.deleted
 	}
@@ -95,7 +100,12 @@ func (w write) isAheadOf(live queues.Object) bool {
 
 // wasOverridden says that the very object that this write gave still differs, so that to repeat it would be futile.
 func (w write) wasOverridden(step lifecycle.Step) bool {
-	return step.Action == lifecycle.Update && step.Live.GetResourceVersion() == w.version && hashOf(step.Desired) == w.hash
+	if step.Action != lifecycle.Update || hashOf(step.Desired) != w.hash {
+		return false
+	}
+	// A busy queue's resourceVersion moves on with its status, while its generation vouches for its spec.
+	specDiffers := slices.ContainsFunc(step.Fields, func(path string) bool { return strings.HasPrefix(path, "spec.") })
+	return step.Live.GetResourceVersion() == w.version || (specDiffers && step.Live.GetGeneration() == w.generation)
 }
 
 func hashOf(object queues.Object) string { return object.GetAnnotations()[queues.HashAnnotation] }

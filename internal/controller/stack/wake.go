@@ -45,13 +45,13 @@ func (r *reconciler) wake(ctx context.Context, passes queue) error {
 			case <-stacks:
 				w.stacksChanged()
 			case <-catalog:
-				enqueue(passes, catalogDelay, slices.Collect(maps.Keys(w.stacks)))
+				enqueue(passes, catalogDelay, slices.Collect(maps.Keys(w.stacks))...)
 			case <-nodes:
 				settling = w.nodesChanged()
 			case <-settling:
 				settling = w.nodesChanged()
 			case <-workloads:
-				enqueue(passes, workloadDelay, r.board.awaitingWorkloads())
+				enqueue(passes, workloadDelay, r.board.awaitingWorkloads()...)
 			}
 		}
 	}()
@@ -70,7 +70,7 @@ func (w *waker) stacksChanged() {
 	before := w.stacks
 	w.watcher.View(func(state *cluster.State) { w.stacks = revisionsOf(state.Stacks) })
 	if !maps.Equal(before, w.stacks) {
-		enqueue(w.passes, 0, slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(w.stacks)))
+		enqueue(w.passes, 0, slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(w.stacks))...)
 	}
 }
 
@@ -80,7 +80,7 @@ func (w *waker) nodesChanged() <-chan time.Time {
 	w.watcher.View(func(state *cluster.State) { settled = w.nodes.settle(state.Nodes, time.Now()) })
 	if settled.revision != w.nodeRevision {
 		w.nodeRevision = settled.revision
-		enqueue(w.passes, catalogDelay, slices.Collect(maps.Keys(w.stacks)))
+		enqueue(w.passes, catalogDelay, slices.Collect(maps.Keys(w.stacks))...)
 	}
 	if settled.next == 0 {
 		return nil
@@ -92,11 +92,15 @@ func (w *waker) nodesChanged() <-chan time.Time {
 func (s *statusWriter) wake(ctx context.Context, statuses queue) error {
 	stacks := s.watcher.Changes(cluster.KindStack)
 	go func() {
-		var names []string
+		var seen map[string]statusInputs
 		for {
-			enqueue(statuses, 0, names) // Those that are gone are forgotten.
-			s.watcher.View(func(state *cluster.State) { names = slices.Collect(maps.Keys(state.Stacks)) })
-			enqueue(statuses, 0, names)
+			now := s.inputs()
+			for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(seen)), maps.Keys(now)) {
+				if now[name] != seen[name] {
+					enqueue(statuses, 0, name)
+				}
+			}
+			seen = now
 			select {
 			case <-ctx.Done():
 				return
@@ -108,7 +112,23 @@ func (s *statusWriter) wake(ctx context.Context, statuses queue) error {
 	return nil
 }
 
-func enqueue(into queue, delay time.Duration, stacks []string) {
+// statusInputs are replaced when they change, so their addresses can be compared.
+type statusInputs struct {
+	stack   *v1alpha1.KueueStack
+	outcome *outcome
+}
+
+func (s *statusWriter) inputs() map[string]statusInputs {
+	inputs := map[string]statusInputs{}
+	s.watcher.View(func(state *cluster.State) {
+		for name, stack := range state.Stacks {
+			inputs[name] = statusInputs{stack: stack, outcome: s.board.outcomeOf(stack)}
+		}
+	})
+	return inputs
+}
+
+func enqueue(into queue, delay time.Duration, stacks ...string) {
 	for _, name := range stacks {
 		into.AddAfter(reconcile.Request{NamespacedName: types.NamespacedName{Name: name}}, delay)
 	}

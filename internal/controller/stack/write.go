@@ -70,7 +70,7 @@ func (p *pass) apply(ctx context.Context, desired queues.Object, uid types.UID, 
 	if err := p.ownAlone(ctx, object); err != nil {
 		return write{}, fmt.Errorf("taking over its fields: %w", err)
 	}
-	return write{version: object.GetResourceVersion(), hash: hashOf(desired)}, nil
+	return write{version: object.GetResourceVersion(), generation: object.GetGeneration(), hash: hashOf(desired)}, nil
 }
 
 // ownAlone ends the shared ownership that an apply leaves where another manager had set the same value, as after

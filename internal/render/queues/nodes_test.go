@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/cluster/clustertest"
 	"github.com/kueuestack/kueuestack/internal/render/queues"
-	"github.com/kueuestack/kueuestack/internal/stacktest"
 )
 
 func tainted(node *corev1.Node, keys ...string) *corev1.Node {
@@ -34,14 +34,14 @@ func flavorsByLabels(result *queues.Result) map[string]string {
 
 func TestDiscoveryNamesAFlavorForEachPool(t *testing.T) {
 	long := strings.Repeat("x", 63)
-	state := stacktest.State(
-		stacktest.Node("1", "type", "Standard_D4s_v3", "zone", "eu"), stacktest.Node("2", "type", "Standard_D4s_v3", "zone", "eu"),
-		stacktest.Node("3", "type", "m5.large", "zone", "eu"), stacktest.Node("4", "type", long, "zone", "eu"),
-		stacktest.Node("5", "type", "a-b", "zone", "c"), stacktest.Node("6", "type", "a", "zone", "b-c"),
-		stacktest.Node("unlabelled", "type", "m5.large"),
-		stacktest.Node("control", "type", "control", "zone", "eu", "node-role.kubernetes.io/control-plane", ""),
-		stacktest.Node("aks", "type", "aks", "zone", "eu", "kubernetes.azure.com/mode", "system"),
-		tainted(stacktest.Node("addons", "type", "addons", "zone", "eu"), "CriticalAddonsOnly"),
+	state := clustertest.State(
+		clustertest.Node("1", "type", "Standard_D4s_v3", "zone", "eu"), clustertest.Node("2", "type", "Standard_D4s_v3", "zone", "eu"),
+		clustertest.Node("3", "type", "m5.large", "zone", "eu"), clustertest.Node("4", "type", long, "zone", "eu"),
+		clustertest.Node("5", "type", "a-b", "zone", "c"), clustertest.Node("6", "type", "a", "zone", "b-c"),
+		clustertest.Node("unlabelled", "type", "m5.large"),
+		clustertest.Node("control", "type", "control", "zone", "eu", "node-role.kubernetes.io/control-plane", ""),
+		clustertest.Node("aks", "type", "aks", "zone", "eu", "kubernetes.azure.com/mode", "system"),
+		tainted(clustertest.Node("addons", "type", "addons", "zone", "eu"), "CriticalAddonsOnly"),
 	)
 	want := map[string]string{
 		"type=Standard_D4s_v3,zone=eu": "standard-d4s-v3-eu", "type=m5.large,zone=eu": "m5.large-eu",
@@ -54,10 +54,10 @@ func TestDiscoveryNamesAFlavorForEachPool(t *testing.T) {
 
 func TestDiscoveredFlavorKeepsItsNameAndOutlivesItsNodes(t *testing.T) {
 	const spec = `{flavorDiscovery: {groupBy: [type]}, queues: [{name: q, quotas: [{flavor: big, nominalQuota: {cpu: 1}}]}]}`
-	state := stacktest.State(stacktest.Node("1", "type", "Big"), stacktest.Node("2", "type", "small"))
-	stacktest.Put(state, render(t, spec, state).Objects()...)
+	state := clustertest.State(clustertest.Node("1", "type", "Big"), clustertest.Node("2", "type", "small"))
+	clustertest.Apply(state, render(t, spec, state).Objects()...)
 
-	stacktest.Put(state, stacktest.Node("3", "type", "big"))
+	clustertest.Apply(state, clustertest.Node("3", "type", "big"))
 	state.Remove(cluster.KindNode, "", "1")
 	state.Remove(cluster.KindNode, "", "2")
 	if diff := cmp.Diff(map[string]string{"type=Big": "big", "type=big": "big-#"}, flavorsByLabels(render(t, spec, state))); diff != "" {
@@ -66,7 +66,7 @@ func TestDiscoveredFlavorKeepsItsNameAndOutlivesItsNodes(t *testing.T) {
 }
 
 func TestDeclaredFlavorReplacesADiscoveredOne(t *testing.T) {
-	state := stacktest.State(stacktest.Node("1", "type", "spot"), stacktest.Node("2", "type", "gpu"))
+	state := clustertest.State(clustertest.Node("1", "type", "spot"), clustertest.Node("2", "type", "gpu"))
 	result := render(t, `{flavorDiscovery: {groupBy: [type]}, flavors: [{name: spot, nodeLabels: {type: spot, os: linux}}, {name: gpu, nodeLabels: {other: x}}]}`, state)
 	if diff := cmp.Diff(map[string]string{"os=linux,type=spot": "spot", "other=x": "gpu", "type=gpu": "gpu-#"}, flavorsByLabels(result)); diff != "" {
 		t.Error(diff)
@@ -74,9 +74,9 @@ func TestDeclaredFlavorReplacesADiscoveredOne(t *testing.T) {
 }
 
 func TestDiscoveredFlavorHasTheLastingTaintsOfAllItsNodes(t *testing.T) {
-	state := stacktest.State(
-		tainted(stacktest.Node("1", "type", "gpu"), "nvidia.com/gpu", "only-here", corev1.TaintNodeDiskPressure),
-		tainted(stacktest.Node("2", "type", "gpu"), "nvidia.com/gpu", corev1.TaintNodeDiskPressure),
+	state := clustertest.State(
+		tainted(clustertest.Node("1", "type", "gpu"), "nvidia.com/gpu", "only-here", corev1.TaintNodeDiskPressure),
+		tainted(clustertest.Node("2", "type", "gpu"), "nvidia.com/gpu", corev1.TaintNodeDiskPressure),
 	)
 	got := render(t, `{flavorDiscovery: {groupBy: [type]}}`, state).Flavors[0].Spec.NodeTaints
 	if diff := cmp.Diff([]corev1.Taint{{Key: "nvidia.com/gpu", Effect: corev1.TaintEffectNoSchedule}}, got); diff != "" {
@@ -85,14 +85,14 @@ func TestDiscoveredFlavorHasTheLastingTaintsOfAllItsNodes(t *testing.T) {
 }
 
 func TestAnyPoolsGetValidAndDistinctNames(t *testing.T) {
-	stack := stacktest.Stack(t, "s", `{flavorDiscovery: {groupBy: [a, b]}}`)
+	stack := clustertest.Stack(t, "s", `{flavorDiscovery: {groupBy: [a, b]}}`)
 	value := rapid.StringMatching(`[aA]([-_.aA]{0,4}(a{50})?[aA])?`)
 	rapid.Check(t, func(t *rapid.T) {
 		state, pools := cluster.NewState(), map[string]bool{}
 		for range rapid.IntRange(1, 8).Draw(t, "nodes") {
 			a, b := value.Draw(t, "a"), value.Draw(t, "b")
 			pools[a+" "+b] = true
-			state.Put(stacktest.Node(a+" "+b, "a", a, "b", b))
+			state.Put(clustertest.Node(a+" "+b, "a", a, "b", b))
 		}
 		flavors := queues.Render(stack, queues.FactsOf(state)).Flavors
 		if len(flavors) != len(pools) {
@@ -109,16 +109,16 @@ func TestAnyPoolsGetValidAndDistinctNames(t *testing.T) {
 func TestFromNodesCountsUsableNodesAndKeepsItsFloor(t *testing.T) {
 	const spec = `{flavors: [{name: f, nodeLabels: {pool: a}}],
   queues: [{name: q, quotas: [{flavor: f, nominalQuota: {cpu: 3, pods: 5}, fromNodes: {resources: [cpu, memory], percent: 80}}]}]}`
-	cordoned, down := stacktest.Node("cordoned", "pool", "a"), stacktest.Node("down", "pool", "a")
+	cordoned, down := clustertest.Node("cordoned", "pool", "a"), clustertest.Node("down", "pool", "a")
 	cordoned.Spec.Unschedulable, down.Status.Conditions = true, nil
-	unusable := []cluster.Object{cordoned, down, stacktest.Node("other", "pool", "b"), tainted(stacktest.Node("system", "pool", "a"), "CriticalAddonsOnly")}
+	unusable := []cluster.Object{cordoned, down, clustertest.Node("other", "pool", "b"), tainted(clustertest.Node("system", "pool", "a"), "CriticalAddonsOnly")}
 
 	for name, c := range map[string]struct {
 		state *cluster.State
 		want  string
 	}{
-		"two usable nodes": {stacktest.State(append(unusable, stacktest.Node("1", "pool", "a"), stacktest.Node("2", "pool", "a"))...), "12800m 52428Mi 5"},
-		"none usable":      {stacktest.State(unusable...), "3 0 5"},
+		"two usable nodes": {clustertest.State(append(unusable, clustertest.Node("1", "pool", "a"), clustertest.Node("2", "pool", "a"))...), "12800m 52428Mi 5"},
+		"none usable":      {clustertest.State(unusable...), "3 0 5"},
 		"offline":          {nil, "3 0 5"},
 	} {
 		result := render(t, spec, c.state)

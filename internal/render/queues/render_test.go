@@ -12,13 +12,13 @@ import (
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/cluster/clustertest"
 	"github.com/kueuestack/kueuestack/internal/render/queues"
-	"github.com/kueuestack/kueuestack/internal/stacktest"
 )
 
 func render(t *testing.T, spec string, state *cluster.State) *queues.Result {
 	t.Helper()
-	return queues.Render(stacktest.Stack(t, "s", spec), queues.FactsOf(state))
+	return queues.Render(clustertest.Stack(t, "s", spec), queues.FactsOf(state))
 }
 
 func TestQueueCarriesEveryFieldAndDerivesItsGroups(t *testing.T) {
@@ -31,7 +31,7 @@ func TestQueueCarriesEveryFieldAndDerivesItsGroups(t *testing.T) {
     {flavor: spot, nominalQuota: {memory: 1Gi, cpu: 2}, borrowingLimit: {cpu: 0}},
     {flavor: gpu, nominalQuota: {example.com/gpu: 8}, lendingLimit: {example.com/gpu: 4}},
     {flavor: fixed, nominalQuota: {cpu: 1, memory: 0}}]}]}`, nil)
-	want := stacktest.Decode[kueue.ClusterQueueSpec](t, `{`+policies+`, resourceGroups: [
+	want := clustertest.Decode[kueue.ClusterQueueSpec](t, `{`+policies+`, resourceGroups: [
     {coveredResources: [cpu, memory], flavors: [
       {name: spot, resources: [{name: cpu, nominalQuota: 2, borrowingLimit: 0}, {name: memory, nominalQuota: 1Gi}]},
       {name: fixed, resources: [{name: cpu, nominalQuota: 1}, {name: memory, nominalQuota: 0}]}]},
@@ -42,7 +42,7 @@ func TestQueueCarriesEveryFieldAndDerivesItsGroups(t *testing.T) {
 }
 
 func TestManifestHasOnlyWhatTheEntrySets(t *testing.T) {
-	stack := stacktest.Stack(t, "s", `{queues: [{name: q, labels: {a: b}, annotations: {c: d}, preemption: {}, localQueues: [{namespace: ns}]}]}`)
+	stack := clustertest.Stack(t, "s", `{queues: [{name: q, labels: {a: b}, annotations: {c: d}, preemption: {}, localQueues: [{namespace: ns}]}]}`)
 	stack.Labels = map[string]string{"app.kubernetes.io/instance": "platform"}
 	before := stack.DeepCopy()
 	queue := queues.Render(stack, queues.Facts{}).ClusterQueues[0]
@@ -50,7 +50,7 @@ func TestManifestHasOnlyWhatTheEntrySets(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := stacktest.Decode[map[string]any](t, fmt.Sprintf(`{apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue,
+	want := clustertest.Decode[map[string]any](t, fmt.Sprintf(`{apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue,
   metadata: {name: q, labels: {a: b, kueuestack.io/stack: s}, annotations: {c: d, kueuestack.io/rendered-hash: %q}},
   spec: {namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, values: [ns]}]}}}`,
 		queue.Annotations[queues.HashAnnotation]))
@@ -73,10 +73,11 @@ func TestDeclaredClassReplacesThePresets(t *testing.T) {
 }
 
 func TestLocalQueuesGoWhereTheyCanServe(t *testing.T) {
-	leaving := stacktest.Namespace("leaving", "team", "ml")
+	ml := map[string]string{"team": "ml"}
+	leaving := clustertest.Namespace("leaving", ml)
 	leaving.DeletionTimestamp = new(metav1.Now())
-	state := stacktest.State(leaving, stacktest.Namespace("a", "team", "ml"), stacktest.Namespace("b", "team", "ml"),
-		stacktest.Namespace("c"), stacktest.Namespace("kube-system", "team", "ml"))
+	state := clustertest.State(leaving, clustertest.Namespace("a", ml), clustertest.Namespace("b", ml),
+		clustertest.Namespace("c", nil), clustertest.Namespace("kube-system", ml))
 	const spec = `{queues: [
   {name: ml, namespaceSelector: {matchLabels: {team: ml}}, localQueues: [{name: batch}]},
   {name: all, namespaceSelector: {}, localQueues: [{name: batch}]},
@@ -105,8 +106,8 @@ func TestLocalQueuesGoWhereTheyCanServe(t *testing.T) {
 }
 
 func TestDerivedSelectorKeepsTheNamespaceOfARetiringLocalQueue(t *testing.T) {
-	state := stacktest.State(stacktest.Namespace("a"), stacktest.Namespace("b"))
-	stacktest.Put(state, render(t, `{queues: [{name: q, localQueues: [{namespace: a}, {namespace: b}]}]}`, state).Objects()...)
+	state := clustertest.State(clustertest.Namespace("a", nil), clustertest.Namespace("b", nil))
+	clustertest.Apply(state, render(t, `{queues: [{name: q, localQueues: [{namespace: a}, {namespace: b}]}]}`, state).Objects()...)
 	selected := func() string {
 		queue := render(t, `{queues: [{name: q, localQueues: [{namespace: a}]}]}`, state).ClusterQueues[0]
 		return strings.Join(queue.Spec.NamespaceSelector.MatchExpressions[0].Values, " ")

@@ -1,7 +1,7 @@
-// Package stacktest builds the stacks and clusters on which unit tests decide.
-package stacktest
+package clustertest
 
 import (
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,15 +30,8 @@ func Stack(t testing.TB, name, spec string) *v1alpha1.KueueStack {
 	return &v1alpha1.KueueStack{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: *Decode[v1alpha1.KueueStackSpec](t, spec)}
 }
 
-// State returns a cluster with copies of the objects, in which each ClusterQueue is active.
-func State(objects ...cluster.Object) *cluster.State {
-	state := cluster.NewState()
-	Put(state, objects...)
-	return state
-}
-
-// Put adds copies of objects to a cluster, and makes each ClusterQueue active.
-func Put(state *cluster.State, objects ...cluster.Object) {
+// Apply adds copies of rendered objects to a cluster, and makes each ClusterQueue active.
+func Apply(state *cluster.State, objects ...cluster.Object) {
 	for _, object := range objects {
 		object = object.DeepCopyObject().(cluster.Object)
 		if queue, isQueue := object.(*kueue.ClusterQueue); isQueue {
@@ -48,26 +41,17 @@ func Put(state *cluster.State, objects ...cluster.Object) {
 	}
 }
 
-// Namespace returns a namespace with labels that are given as key, value, key, value.
-func Namespace(name string, labels ...string) *corev1.Namespace {
-	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: pairs(labels)}}
-}
-
 // Node returns a Ready node of 8 cpu and 32Gi, with labels that are given as key, value, key, value.
 func Node(name string, labels ...string) *corev1.Node {
+	set := map[string]string{}
+	for pair := range slices.Chunk(labels, 2) {
+		set[pair[0]] = pair[1]
+	}
 	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: pairs(labels)},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: set},
 		Status: corev1.NodeStatus{
 			Allocatable: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("8"), corev1.ResourceMemory: resource.MustParse("32Gi")},
 			Conditions:  []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
 		},
 	}
-}
-
-func pairs(list []string) map[string]string {
-	labels := map[string]string{}
-	for i := 0; i+1 < len(list); i += 2 {
-		labels[list[i]] = list[i+1]
-	}
-	return labels
 }
