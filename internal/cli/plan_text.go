@@ -83,7 +83,7 @@ func (e effect) shown() (causes []effectCause, omittedJobs int) {
 func (c effectCause) names(mark func(string) string) string {
 	var names []string
 	for _, job := range c.jobs[:min(len(c.jobs), shownJobs)] {
-		names = append(names, mark(job.Kind+" "+job.Namespace+"/"+job.Name))
+		names = append(names, mark(job.String()))
 	}
 	if more := len(c.jobs) - len(names); more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))

@@ -69,6 +69,8 @@ func prediction(e *diagnose.Explanation) styled {
 	switch {
 	case e.Reason == v1alpha1.ReasonPendingEvaluation:
 		return green(jobName(e) + " would start now.")
+	case e.Reason == v1alpha1.ReasonWaitingForPreemptedWorkloads:
+		text = " would start by preempting other jobs."
 	case e.Reason == v1alpha1.ReasonNotQueued:
 		text = " would not be in any queue."
 	case e.Outlook == v1alpha1.OutlookBlocked:

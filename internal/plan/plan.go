@@ -54,6 +54,11 @@ type Job struct {
 	Message string `json:"message,omitempty"`
 }
 
+// String names the job as messages do, such as "Job team-a/train".
+func (j Job) String() string {
+	return v1alpha1.ObjectReference{Kind: j.Kind, Namespace: j.Namespace, Name: j.Name}.String()
+}
+
 // Outcome is what happens to the winners or losers of a Contest.
 type Outcome string
 

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -11,8 +12,24 @@ import (
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/quota"
 )
+
+// Victims returns the jobs that Kueue would preempt to start a Workload of the State, if it would.
+func Victims(state *cluster.State, now time.Time, workload *cluster.Workload) []Job {
+	s := survey(state.Clone(), now)
+	for _, tree := range s.result.Trees {
+		for _, l := range s.linesOf(tree) {
+			at := slices.IndexFunc(l.members, func(m diagnose.Member) bool { return workloadID(m.Workload) == workloadID(workload) })
+			if at == 0 || (at > 0 && !l.strict) {
+				l.members = l.members[at : at+1]
+				return slices.SortedFunc(maps.Values(s.schedule(tree, []*line{l}).evicted), compareJobs)
+			}
+		}
+	}
+	return nil
+}
 
 func policyOf(queue *kueue.ClusterQueue) kueue.ClusterQueuePreemption {
 	return ptr.Deref(queue.Spec.Preemption, kueue.ClusterQueuePreemption{})

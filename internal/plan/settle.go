@@ -15,6 +15,9 @@ import (
 	"github.com/kueuestack/kueuestack/internal/quota"
 )
 
+// maxOrderedLines bounds work that grows with the square of the queues that compete. Past it no outcome is called certain.
+const maxOrderedLines = 32
+
 // id tells a job apart in the State before and after.
 type id struct{ namespace, kind, name string }
 
@@ -51,6 +54,15 @@ type waiter struct {
 
 // settle takes the State over.
 func settle(state *cluster.State, now time.Time) *settled {
+	s := survey(state, now)
+	for _, tree := range s.result.Trees {
+		s.settleTree(tree)
+	}
+	return s
+}
+
+// survey does all of settle but run the scheduler.
+func survey(state *cluster.State, now time.Time) *settled {
 	s := &settled{
 		state: state, waiting: map[id]waiter{}, holders: map[string][]*cluster.Workload{}, usage: map[string]*quota.Node{},
 		started: map[id]Job{}, evicted: map[id]Job{},
@@ -67,9 +79,6 @@ func settle(state *cluster.State, now time.Time) *settled {
 				s.waiting[idOf(member)] = waiter{member, group.ClusterQueue}
 			}
 		}
-	}
-	for _, tree := range s.result.Trees {
-		s.settleTree(tree)
 	}
 	return s
 }
@@ -113,23 +122,14 @@ func (w waiter) job() Job {
 	return job
 }
 
-// settleTree runs the scheduler in the likeliest order, and then with each queue first and last: queues are
-// changed one by one, so any may get to the cohort's quota before the others. What every order gives is certain.
+// settleTree runs the scheduler in the likeliest order and in others. What every order gives is certain.
 func (s *settled) settleTree(tree *quota.Tree) {
 	lines := s.linesOf(tree)
 	likeliest := s.schedule(tree, lines)
 	for _, name := range tree.Root.Layout.Queues() {
 		s.usage[name] = likeliest.tree.Queue(name)
 	}
-	runs := []*run{likeliest}
-	if s.contested(tree, lines, likeliest) {
-		for i := range lines {
-			own, others := lines[i:i+1], slices.Delete(slices.Clone(lines), i, i+1)
-			runs = append(runs, s.schedule(tree, own, others), s.schedule(tree, others, own))
-		}
-	}
-	runs = append(runs, s.unorderedExtremes(tree, lines)...)
-
+	runs := slices.Concat([]*run{likeliest}, s.otherOrders(tree, lines, likeliest), s.unorderedExtremes(tree, lines))
 	starts, evictions := make([]map[id]Job, len(runs)), make([]map[id]Job, len(runs))
 	for i, r := range runs {
 		starts[i], evictions[i] = r.started, r.evicted
@@ -177,21 +177,31 @@ func treeName(tree *quota.Tree) string {
 	return "cohort " + tree.Root.Layout.Name
 }
 
-// contested says whether any queue would fare otherwise if it had the tree to itself.
-func (s *settled) contested(tree *quota.Tree, lines []*line, together *run) bool {
+// otherOrders serves each queue first, and each last: queues are changed one by one, so any may get to the
+// cohort's quota before the rest. It returns none if each fares as it would with the tree to itself.
+func (s *settled) otherOrders(tree *quota.Tree, lines []*line, likeliest *run) []*run {
 	if len(lines) < 2 {
-		return false
+		return nil
 	}
-	started := 0
+	var runs []*run
+	alone := map[id]Job{}
 	for i := range lines {
-		for job := range s.schedule(tree, lines[i:i+1]).started {
-			if _, also := together.started[job]; !also {
-				return true
-			}
-			started++
-		}
+		r := s.schedule(tree, lines[i:i+1])
+		maps.Copy(alone, r.started)
+		runs = append(runs, &run{started: r.started, evicted: r.evicted})
 	}
-	return started != len(together.started)
+	switch {
+	case maps.Equal(alone, likeliest.started):
+		return nil
+	case len(lines) > maxOrderedLines:
+		return runs
+	}
+	runs = nil
+	for i := range lines {
+		own, others := lines[i:i+1], slices.Delete(slices.Clone(lines), i, i+1)
+		runs = append(runs, s.schedule(tree, own, others), s.schedule(tree, others, own))
+	}
+	return runs
 }
 
 // unorderedExtremes bounds the outcome of a queue that Kueue sorts by past usage, if not all of it fits: by a

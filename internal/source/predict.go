@@ -10,6 +10,8 @@ import (
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/lifecycle"
+	"github.com/kueuestack/kueuestack/internal/plan"
 )
 
 const (
@@ -53,7 +55,30 @@ func (v *View) Predict(draft *Draft) (diagnose.Explanation, error) {
 	if member.Outlook() != v1alpha1.OutlookBlocked || job.Kind == string(cluster.KindWorkload) {
 		member = d.Result.MemberOf(then.State.Workload(job.Namespace, draftID))
 	}
-	return hypothetical(d.Explain(&member)), nil
+	explanation := d.Explain(&member)
+	if explanation.Stage == v1alpha1.StageQuota && explanation.Outlook == v1alpha1.OutlookWaiting {
+		explanation = preempting(explanation, plan.Victims(then.State, v.Now, member.Workload))
+	}
+	return hypothetical(explanation), nil
+}
+
+// preempting gives the answer that a job with victims would get a moment after it is submitted.
+func preempting(e diagnose.Explanation, victims []plan.Job) diagnose.Explanation {
+	if len(victims) == 0 {
+		return e
+	}
+	names := make([]string, len(victims))
+	for i, victim := range victims {
+		names[i] = victim.String()
+	}
+	for i := range e.Trace {
+		if e.Trace[i].Reason == e.Reason {
+			e.Trace[i].Reason = v1alpha1.ReasonWaitingForPreemptedWorkloads
+		}
+	}
+	e.Reason, e.Fixes = v1alpha1.ReasonWaitingForPreemptedWorkloads, nil
+	e.Message = "To make room for the job, Kueue would preempt " + lifecycle.Some(names, ", ")
+	return e
 }
 
 // hypothetical takes out what refers to objects that do not exist yet.

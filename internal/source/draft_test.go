@@ -1,0 +1,81 @@
+package source
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	ct "github.com/kueuestack/kueuestack/internal/cluster/clustertest"
+	"github.com/kueuestack/kueuestack/internal/manifest"
+)
+
+func TestEachKindOfJobIsJudgedByThePodsThatKueueWouldSee(t *testing.T) {
+	defaultQueue := ct.LocalQueue("other", "batch")
+	defaultQueue.Name = defaultLocalQueue
+	view := &View{Now: ct.Epoch, State: ct.State(
+		ct.Config("integrations: {frameworks: [batch/job, deployment, statefulset, jobset.x-k8s.io/jobset, kubeflow.org/pytorchjob]}"),
+		ct.Namespace("team", nil), ct.Namespace("other", nil), ct.Flavor("f", nil),
+		ct.ClusterQueue("batch", "", ct.Quota("f", "cpu=4")), ct.LocalQueue("team", "batch"), defaultQueue,
+	)}
+	expand := strings.NewReplacer(
+		"QUEUED", "{name: x, labels: {"+cluster.QueueLabel+": batch}}",
+		"TEMPLATE", "template: {spec: {containers: [{name: main, resources: {requests: {cpu: 1}}}]}}",
+	)
+	for _, tc := range []struct{ object, want string }{
+		{"batch/v1, kind: Job, metadata: QUEUED, spec: {parallelism: 9, completions: 2, TEMPLATE}", "PendingEvaluation main=2"},
+		{"batch/v1, kind: Job, metadata: QUEUED, spec: {parallelism: 5, TEMPLATE}", "ExceedsMaxQuota main=5"},
+		{"batch/v1, kind: Job, metadata: {generateName: x-}, spec: {TEMPLATE}", "NotQueued"},
+		{"batch/v1, kind: Job, metadata: {name: x, namespace: other}, spec: {TEMPLATE}", "PendingEvaluation main=1"},
+		{`batch/v1, kind: Job, metadata: {name: x, namespace: other, annotations: {` + minParallelismAnnotation + `: "2"}}, spec: {parallelism: 5, TEMPLATE}`, "PendingEvaluation main=5"},
+		{"batch/v1, kind: CronJob, metadata: {name: x}, spec: {jobTemplate: {metadata: QUEUED, spec: {parallelism: 3, TEMPLATE}}}", "PendingEvaluation main=3"},
+		{"v1, kind: Pod, metadata: QUEUED, spec: {containers: [{name: main, resources: {limits: {cpu: 5}}}]}", "ExceedsMaxQuota main=1"},
+		{"apps/v1, kind: Deployment, metadata: QUEUED, spec: {replicas: 9, TEMPLATE}", "PendingEvaluation main=1"},
+		{"apps/v1, kind: StatefulSet, metadata: QUEUED, spec: {replicas: 9, TEMPLATE}", "ExceedsMaxQuota main=9"},
+		{"jobset.x-k8s.io/v1alpha2, kind: JobSet, metadata: QUEUED, spec: {replicatedJobs: [{name: a, replicas: 2, template: {spec: {parallelism: 2, TEMPLATE}}}, {name: b, template: {spec: {TEMPLATE}}}]}", "ExceedsMaxQuota a=4 b=1"},
+		{"kubeflow.org/v1, kind: PyTorchJob, metadata: QUEUED, spec: {pytorchReplicaSpecs: {Worker: {replicas: 3, TEMPLATE}, Master: {TEMPLATE}}}", "PendingEvaluation master=1 worker=3"},
+		{"kubeflow.org/v1, kind: TFJob, metadata: QUEUED, spec: {tfReplicaSpecs: {Worker: {TEMPLATE}}}", "IntegrationDisabled"},
+		{"kueue.x-k8s.io/v1beta2, kind: Workload, metadata: {name: x}, spec: {queueName: batch, podSets: [{name: a, TEMPLATE}]}", "PendingEvaluation a=1"},
+	} {
+		objects, err := manifest.Parse("job.yaml", []byte("---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: x}}\n---\n{apiVersion: "+expand.Replace(tc.object)+"}"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		drafts, err := Drafts(objects, "team")
+		if err != nil {
+			t.Fatalf("%s: %v", tc.object, err)
+		}
+		answer, err := view.Predict(drafts[0])
+		got := answer.Reason
+		for _, hop := range answer.Trace {
+			for _, set := range hop.PodSets {
+				got += fmt.Sprintf(" %s=%d", set.Name, set.Count)
+			}
+		}
+		if err != nil || got != tc.want || answer.Workload != "" {
+			t.Errorf("%s: got %q, %v, want %q", tc.object, got, err, tc.want)
+		}
+	}
+}
+
+func TestAJobThatWouldPreemptIsToldWhom(t *testing.T) {
+	queue := ct.ClusterQueue("batch", "", ct.Quota("f", "cpu=1"))
+	queue.Spec.Preemption = &kueue.ClusterQueuePreemption{WithinClusterQueue: kueue.PreemptionPolicyLowerPriority}
+	urgent := &kueue.WorkloadPriorityClass{Value: 9}
+	urgent.Name = "urgent"
+	view := &View{Now: ct.Epoch, State: ct.State(ct.Namespace("team", nil), ct.Flavor("f", nil), queue, urgent,
+		ct.LocalQueue("team", "batch"), ct.Admitted(ct.Workload("team", "victim", "batch", 1, "cpu=1"), "f"))}
+
+	for class, want := range map[string]string{"": v1alpha1.ReasonWaitingForQuota, "urgent": v1alpha1.ReasonWaitingForPreemptedWorkloads} {
+		got, err := view.Predict(&Draft{
+			job:     &cluster.Job{Namespace: "team", LocalQueue: "batch", WorkloadPriorityClass: class},
+			podSets: []kueue.PodSet{ct.PodSet("main", 1, "cpu=1")},
+		})
+		if err != nil || got.Reason != want || !strings.Contains(got.Message, "Job team/victim") {
+			t.Errorf("class %q: got %+v, %v, want %s", class, got.Verdict, err, want)
+		}
+	}
+}

@@ -1,0 +1,60 @@
+package source
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	ct "github.com/kueuestack/kueuestack/internal/cluster/clustertest"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/summary"
+)
+
+func TestAnOwnerIsToldTheFreshestAnswer(t *testing.T) {
+	now := ct.Epoch.Add(time.Hour)
+	job := func() *kueue.Workload { return ct.Workload("team", "train", "batch", 3, "cpu=1") }
+	operator := diagnose.Run(ct.State(ct.Flavor("f", nil), ct.ClusterQueue("batch", "", ct.Quota("f", "cpu=2")), ct.LocalQueue("team", "batch"), job()), now)
+	report := &v1alpha1.AdmissionReport{Status: *summary.Select(operator, now).Report("team")}
+	group := operator.Groups[0]
+	events := map[types.UID]*corev1.Event{job().UID: summary.Event(operator, group, &group.Members[0], cluster.Owner{UID: job().UID}, now)}
+
+	const preemptedFor = "Preempted to accommodate a workload; preemptor path: /rival"
+	preempted := ct.Condition(job(), kueue.WorkloadPreempted, metav1.ConditionTrue, "InCohortReclamation", preemptedFor)
+	for name, tc := range map[string]struct {
+		told     Hearsay
+		workload *kueue.Workload
+		reason   string
+		source   diagnose.Source
+	}{
+		"the report first": {Hearsay{report, events}, job(), v1alpha1.ReasonExceedsMaxQuota, diagnose.SourceReport},
+		"else the Event":   {Hearsay{nil, events}, job(), v1alpha1.ReasonExceedsMaxQuota, diagnose.SourceEvent},
+		"else no guess":    {Hearsay{}, job(), v1alpha1.ReasonUnknown, diagnose.SourceLive},
+		"admitted since":   {Hearsay{report, events}, ct.Admitted(job(), "f"), v1alpha1.ReasonRunning, diagnose.SourceLive},
+		"deactivated since": {
+			Hearsay{report, events}, ct.With(job(), func(w *kueue.Workload) { w.Spec.Active = new(false) }), v1alpha1.ReasonDeactivated, diagnose.SourceLive,
+		},
+		"preempted by another tenant": {
+			Hearsay{}, ct.Condition(preempted, kueue.WorkloadQuotaReserved, metav1.ConditionFalse, "Pending", preemptedFor), v1alpha1.ReasonUnknown, diagnose.SourceLive,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			view := &View{State: ct.State(ct.LocalQueue("team", "batch"), tc.workload), Now: now, hearsay: &tc.told}
+			view.State.SetAccess(cluster.KindClusterQueue, cluster.Forbidden)
+			subject, err := view.Subject(Question{Namespace: "team", Type: "job", Name: "train"})
+			if err != nil {
+				t.Fatal(err)
+			}
+			got := view.Diagnose().About(subject)
+			if got.Reason != tc.reason || got.Source != tc.source || strings.Contains(got.Message+got.KueueMessage, "rival") {
+				t.Errorf("got %+v, want %s from %s", got, tc.reason, tc.source)
+			}
+		})
+	}
+}
