@@ -108,25 +108,34 @@ func compareParts(a, b Part) int {
 func (s *Selection) in(namespace string) []Part {
 	var parts []Part
 	for _, part := range s.Parts {
-		elsewhere := func(member diagnose.Member) bool { return member.Namespace != namespace }
-		if !slices.ContainsFunc(part.Members, elsewhere) {
-			parts = append(parts, part)
-			continue
-		}
-		var members []diagnose.Member
-		for _, member := range part.Members {
-			if elsewhere(member) {
-				continue
-			}
-			if len(members) > 0 && diagnose.CompareMembers(&member, &members[0]) < 0 {
-				members[0], member = member, members[0]
-			}
-			members = append(members, member)
-		}
-		if len(members) > 0 {
+		if members := membersIn(namespace, part.Members); len(members) > 0 {
 			parts = append(parts, Part{part.Group, members})
 		}
 	}
 	slices.SortFunc(parts, compareParts)
 	return parts
+}
+
+// membersIn keeps the job that has waited longest first. It copies only a group that spans namespaces.
+func membersIn(namespace string, all []diagnose.Member) []diagnose.Member {
+	count := 0
+	for i := range all {
+		if all[i].Namespace == namespace {
+			count++
+		}
+	}
+	if count == 0 || count == len(all) {
+		return all[:count]
+	}
+	members := make([]diagnose.Member, 0, count)
+	for _, member := range all {
+		if member.Namespace != namespace {
+			continue
+		}
+		if len(members) > 0 && diagnose.CompareMembers(&member, &members[0]) < 0 {
+			members[0], member = member, members[0]
+		}
+		members = append(members, member)
+	}
+	return members
 }

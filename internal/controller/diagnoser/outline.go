@@ -12,7 +12,8 @@ var hashSeed = maphash.MakeSeed()
 
 // outline tells whether a namespace's report may have changed, at far less cost than wording it.
 type outline struct {
-	// jobs is a hash of which jobs wait for which reason, and of how many are admitted.
+	// jobs is a hash of how many jobs are admitted, and of since when each of the others waits for which reason.
+	// A change that it misses still shows in groups.
 	jobs uint64
 	// groups are replaced whenever anything that their words depend on changes.
 	groups []*diagnose.Group
@@ -39,17 +40,10 @@ func outlinesOf(selection *summary.Selection) map[string]*outline {
 					current.groups = append(current.groups, part.Group)
 				}
 			}
-			current.jobs += cause * identityOf(member)
+			current.jobs += cause * uint64(member.Since.Unix())
 		}
 	}
 	return outlines
-}
-
-func identityOf(member *diagnose.Member) uint64 {
-	if member.Workload == nil {
-		return maphash.String(hashSeed, member.Job.Name)
-	}
-	return maphash.String(hashSeed, string(member.Workload.UID))
 }
 
 func causeOf(group *diagnose.Group) uint64 {
