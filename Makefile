@@ -62,11 +62,16 @@ lint: $(GOLANGCI_LINT) ## Run golangci-lint.
 
 # go test's -p limits compiling as well as running, so everything is compiled first, in parallel.
 .PHONY: test
-test: ## Run every test, one cluster at a time. `go test -short ./...` runs those that need none.
+test: ## Run every test but the browser's, one cluster at a time. `go test -short ./...` runs those that need none.
 	go run ./test/cmd/sandbox provision
 	go list -export -deps -test ./... >/dev/null
-	go test -p 1 -parallel 8 -count=1 -timeout 60m ./...
+	go test -p 1 -parallel 8 -count=1 -timeout 60m $$(go list ./... | grep -v /test/browser$$)
 	go -C test/tools/argocd test -count=1 ./...
+
+.PHONY: test-browser
+test-browser: ## Test the web page in headless Chromium: the one on PATH, or CHROMIUM=path.
+	go run ./test/cmd/sandbox provision
+	go test -count=1 -timeout 30m ./test/browser
 
 ##@ Try
 

@@ -90,6 +90,7 @@ findings that fail a gate, and 2 for an error.`,
 		newPlanCommand(a),
 		newSnapshotCommand(a),
 		newStatusCommand(a),
+		newUICommand(a),
 		newVersionCommand(a),
 		newWhyCommand(a),
 	)

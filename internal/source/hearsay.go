@@ -24,6 +24,15 @@ type Hearsay struct {
 	Events map[types.UID]*corev1.Event
 }
 
+// Hearsay reads what the operator has told the owners of a namespace.
+func (l *Live) Hearsay(ctx context.Context, namespace string) (*Hearsay, error) {
+	r := &reading{Live: l, namespace: namespace, view: &View{State: cluster.NewState()}}
+	if err := r.hearsay(ctx); err != nil {
+		return nil, err
+	}
+	return r.view.hearsay, nil
+}
+
 func (r *reading) hearsay(ctx context.Context) error {
 	told := &Hearsay{Events: map[types.UID]*corev1.Event{}}
 	r.view.hearsay = told

@@ -1,0 +1,280 @@
+package ui
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/quota"
+)
+
+const eventsShown = 20
+
+type jobView struct {
+	diagnose.Explanation
+	NamespaceLink link
+	Waits         bool
+	// Headline is the first sentence of the message, and Further the rest.
+	Headline, Further string
+	// Standing says whether the wait is for admission or for pods, and how long it has been.
+	Standing   string
+	Fixes      []fix
+	Phases     []phase
+	Path       []stop
+	Needs      []need
+	Requests   []request
+	Holders    []holder
+	Conditions []note
+	Events     []note
+	// EventsError says why Events are missing.
+	EventsError string
+	Caveats     []string
+}
+
+type fix struct{ Label, Summary, Command string }
+
+// phase is admission by Kueue, or the scheduling of pods.
+type phase struct {
+	Tone    tone
+	Text    string
+	Current bool
+}
+
+// need is one resource of one flavor, against what the job's queue has of it.
+type need struct {
+	diagnose.QuotaTrace
+	Flavor link
+	Tone   tone
+	Fits   string
+}
+
+// request is one resource of one pod set, or of all of them.
+type request struct {
+	PodSet, Pods, Resource, PerPod, Total string
+	Flavor                                link
+	Assigned                              string
+}
+
+type holder struct {
+	diagnose.Holder
+	Job, Queue link
+	Amounts    string
+}
+
+func (s *Server) jobPage(b *board, r *http.Request) page {
+	namespace, kind, name := r.PathValue("namespace"), r.PathValue("kind"), r.PathValue("name")
+	j := b.find(namespace, kind, name, r.URL.Query().Get("workload"))
+	if j == nil {
+		if b.Namespace != "" && namespace != b.Namespace {
+			return b.absent(cluster.Kind(kind), namespace, name)
+		}
+		return messagePage(http.StatusNotFound, toneNeutral, fmt.Sprintf("Kueue has no %s %s/%s", kind, namespace, name),
+			"It was deleted, or it names no queue. If it exists, kubectl kueuestack why says what it lacks.")
+	}
+	e := b.explain(j)
+	view := jobView{
+		Explanation: e, Waits: j.Waits(), Standing: b.standing(j, &e),
+		NamespaceLink: link{j.Namespace, withQuery("/workloads", map[string][]string{byNamespace: {j.Namespace}})},
+		Fixes:         fixesOf(e.Fixes, s.options.Command), Phases: phasesOf(&e), Path: b.pathOf(j, &e),
+		Needs: b.needs(&e), Requests: b.requests(j, &e), Holders: b.holders(e.Holders),
+	}
+	view.Headline, view.Further, _ = strings.Cut(e.Message, ". ")
+	view.Caveats = b.caveats(&e)
+	if j.Workload != nil {
+		view.Conditions = b.conditionNotes(j.Workload.Conditions)
+	}
+	events, err := s.eventsOf(r.Context(), j)
+	if err != nil {
+		view.EventsError = err.Error()
+	}
+	view.Events = b.eventNotes(events)
+	return page{template: "job", Title: string(e.Outlook) + ": " + e.Name, Section: sectionWorkloads, Content: view}
+}
+
+func (b *board) standing(j *job, e *diagnose.Explanation) string {
+	switch {
+	case !j.Waits():
+		return ""
+	case e.Stage == v1alpha1.StagePods:
+		return fmt.Sprintf("Kueue admitted it %s ago. The wait is for its pods, not for admission.", b.age(j.Since))
+	}
+	text := fmt.Sprintf("It has waited %s for admission by Kueue", b.age(j.Since))
+	if position := b.position(j); position != "" {
+		text += fmt.Sprintf(", and is number %s in line", position)
+	}
+	return text + "."
+}
+
+// caveats says when an answer is second-hand, or rests on less than everything.
+func (b *board) caveats(e *diagnose.Explanation) []string {
+	switch {
+	case e.Source == diagnose.SourceEvent:
+		return []string{"This answer is from the operator's last Event on the job, and may be out of date"}
+	case b.Namespace != "":
+		return nil // The notice on every page says so.
+	}
+	return e.Incomplete
+}
+
+func fixesOf(fixes []v1alpha1.Fix, command func(*v1alpha1.Patch) string) []fix {
+	worded := make([]fix, len(fixes))
+	for i, f := range fixes {
+		worded[i] = fix{Label: string(f.Actor) + " fix", Summary: f.Summary}
+		if f.Patch != nil {
+			worded[i].Command = command(f.Patch)
+		}
+	}
+	return worded
+}
+
+func phasesOf(e *diagnose.Explanation) []phase {
+	stuck := strings.ToLower(string(e.Outlook))
+	switch {
+	case e.Outlook == v1alpha1.OutlookFinished:
+		return nil
+	case e.Outlook == v1alpha1.OutlookRunning:
+		return []phase{{toneGood, "Admission: done", false}, {toneGood, "Pod scheduling: nothing waits", false}}
+	case e.Stage == v1alpha1.StagePods:
+		return []phase{{toneGood, "Admission: done", false}, {toneOf(e.Outlook), "Pod scheduling: " + stuck, true}}
+	}
+	return []phase{{toneOf(e.Outlook), "Admission: " + stuck, true}, {toneAbsent, "Pod scheduling: not begun", false}}
+}
+
+func (b *board) needs(e *diagnose.Explanation) []need {
+	var needs []need
+	for _, hop := range e.Trace {
+		for _, row := range hop.Quota {
+			n := need{QuotaTrace: row, Flavor: b.linkTo(cluster.KindResourceFlavor, "", hop.Name), Tone: toneGood, Fits: "Now"}
+			switch {
+			case row.Fit == diagnose.FitsNever:
+				n.Tone, n.Fits = toneBlocked, "Never"
+			case row.Fit == diagnose.FitsLater:
+				n.Tone, n.Fits = toneWaiting, "When others end"
+			case e.Stage == v1alpha1.StageChecks || e.Stage == v1alpha1.StagePods:
+				n.Fits = "Holds it"
+			}
+			needs = append(needs, n)
+		}
+	}
+	return needs
+}
+
+// requests sets what each pod set asks for against what Kueue has assigned to it, and adds up several sets.
+func (b *board) requests(j *job, e *diagnose.Explanation) []request {
+	at := slices.IndexFunc(e.Trace, func(hop diagnose.Hop) bool { return hop.Type == diagnose.HopWorkload })
+	if at < 0 {
+		return nil
+	}
+	var requests []request
+	sets, totals, pods := e.Trace[at].PodSets, corev1.ResourceList{}, 0
+	for _, set := range sets {
+		first := request{PodSet: set.Name, Pods: strconv.Itoa(int(set.Count))}
+		if set.MinCount > 0 {
+			first.Pods += fmt.Sprintf(" (at least %d)", set.MinCount)
+		}
+		pods += int(set.Count)
+		if len(set.Total) == 0 {
+			requests = append(requests, first)
+		}
+		for _, name := range slices.Sorted(maps.Keys(set.Total)) {
+			r := first
+			r.Resource, r.PerPod, r.Total = string(name), new(set.PerPod[name]).String(), new(set.Total[name]).String()
+			r.Flavor, r.Assigned = b.linkTo(cluster.KindResourceFlavor, "", set.Flavors[name]), assigned(j.Workload, set.Name, name)
+			requests, first = append(requests, r), request{}
+			sum := totals[name].DeepCopy()
+			sum.Add(set.Total[name])
+			totals[name] = sum
+		}
+	}
+	if len(sets) > 1 {
+		first := request{PodSet: "All pod sets", Pods: strconv.Itoa(pods)}
+		for _, name := range slices.Sorted(maps.Keys(totals)) {
+			first.Resource, first.Total, first.Assigned = string(name), new(totals[name]).String(), assigned(j.Workload, "", name)
+			requests, first = append(requests, first), request{}
+		}
+	}
+	return requests
+}
+
+// assigned words the quota that a pod set holds, or all of them if podSet is empty.
+func assigned(workload *cluster.Workload, podSet string, name corev1.ResourceName) string {
+	if workload.Admission == nil {
+		return ""
+	}
+	var held quota.Amount
+	for _, assignment := range workload.Admission.PodSets {
+		for _, usage := range assignment.Usage {
+			if usage.Resource == name && (podSet == "" || assignment.Name == podSet) {
+				held = held.Plus(usage.Amount)
+			}
+		}
+	}
+	return held.Format(name)
+}
+
+func (b *board) holders(from []diagnose.Holder) []holder {
+	holders := make([]holder, len(from))
+	for i, h := range from {
+		amounts := make([]string, len(h.Holds))
+		for k, share := range h.Holds {
+			amounts[k] = fmt.Sprintf("%s %s on %s", &share.Amount, share.Resource, share.Flavor)
+		}
+		holders[i] = holder{h, jobLink(h.Namespace, h.Kind, h.Name, h.Workload),
+			b.linkTo(cluster.KindClusterQueue, "", h.ClusterQueue), strings.Join(amounts, ", ")}
+	}
+	return holders
+}
+
+func (s *Server) eventsOf(ctx context.Context, j *job) ([]*corev1.Event, error) {
+	subjects := []types.UID{j.Job.UID}
+	if j.Workload != nil {
+		subjects = append(subjects, j.Workload.UID)
+	}
+	var events []*corev1.Event
+	for _, uid := range slices.Compact(subjects) {
+		if uid == "" {
+			continue
+		}
+		about, err := s.source.Events(ctx, j.Namespace, uid)
+		if err != nil {
+			return events, err
+		}
+		events = append(events, about...)
+	}
+	return events, nil
+}
+
+// eventNotes has the newest first. Kueue and the operator say the same on a job and on its Workload: once is enough.
+func (b *board) eventNotes(events []*corev1.Event) []note {
+	slices.SortStableFunc(events, func(x, y *corev1.Event) int { return lastSeen(y).Compare(lastSeen(x)) })
+	var notes []note
+	for _, event := range events {
+		n := note{toneNeutral, event.Reason, cmp.Or(event.ReportingController, event.Source.Component), b.quote(event.Message), b.age(lastSeen(event))}
+		if event.Type == corev1.EventTypeWarning {
+			n.Tone, n.Title = toneWaiting, "Warning: "+n.Title
+		}
+		if len(notes) < eventsShown && !slices.ContainsFunc(notes, func(seen note) bool { return seen.Title == n.Title && seen.Text == n.Text }) {
+			notes = append(notes, n)
+		}
+	}
+	return notes
+}
+
+func lastSeen(event *corev1.Event) time.Time {
+	if event.Series != nil {
+		return event.Series.LastObservedTime.Time
+	}
+	return cmp.Or(event.LastTimestamp.Time, event.EventTime.Time)
+}

@@ -1,0 +1,236 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/quota"
+)
+
+const (
+	objectRows      = 10
+	objectTreeNodes = 200
+	factValues      = 20
+)
+
+// object is the page of a LocalQueue, ClusterQueue, cohort or flavor.
+type object struct {
+	Kind       link
+	Name, Lede string
+	Work       work
+	Quota      []entry
+	// OmittedQuota counts the ClusterQueues that are left out of Quota.
+	OmittedQuota int
+	Facts        []fact
+	Conditions   []note
+	Cohorts      cohortTree
+	Rows         []row
+	AllRows      link
+}
+
+type fact struct {
+	Label  string
+	Values []link
+}
+
+// facts drops those without a value, and cuts long lists.
+func facts(all ...fact) []fact {
+	all = slices.DeleteFunc(all, func(f fact) bool { return len(f.Values) == 0 || f.Values[0].Text == "" })
+	for i := range all {
+		if first, omitted := firstOf(all[i].Values, factValues); omitted > 0 {
+			all[i].Values = append(first, plain("and "+number(omitted)+" more"))
+		}
+	}
+	return all
+}
+
+func textFact[S ~string](label string, values ...S) fact {
+	f := fact{Label: label}
+	for _, value := range values {
+		f.Values = append(f.Values, plain(string(value)))
+	}
+	return f
+}
+
+// objectPage adds the jobs that the scope selects.
+func (b *board) objectPage(o object, scope url.Values) page {
+	jobs := b.filter(scope)
+	first, _ := firstOf(jobs, objectRows)
+	o.Work, o.Rows = b.workOf(jobs, scope), b.rows(first)
+	o.AllRows = link{"All " + number(len(jobs)), withQuery("/workloads", scope)}
+	return page{template: "object", Title: o.Kind.Text + " " + o.Name, Section: sectionQueues, Content: o}
+}
+
+func (b *board) wholeQuota(node *quota.Node) []entry {
+	return []entry{{Name: b.nodeLink(node), Gauges: b.gauges(node, b.keysOf(node, anyFlavor))}}
+}
+
+func localQueuePage(b *board, r *http.Request) page {
+	name := cluster.Name{Namespace: r.PathValue("namespace"), Name: r.PathValue("name")}
+	queue := b.State.LocalQueues[name]
+	if queue == nil {
+		return b.absent(cluster.KindLocalQueue, name.Namespace, name.Name)
+	}
+	target := string(queue.Spec.ClusterQueue)
+	o := object{
+		Kind: link{"LocalQueue", "/localqueues"}, Name: name.Name, Conditions: b.conditionNotes(queue.Status.Conditions),
+		Lede: fmt.Sprintf("Takes the jobs of namespace %s that have the label %s=%s.", name.Namespace, cluster.QueueLabel, name.Name),
+		Facts: facts(append([]fact{
+			{"ClusterQueue", []link{b.linkTo(cluster.KindClusterQueue, "", target)}},
+			textFact("Stop policy", ptr.Deref(queue.Spec.StopPolicy, kueue.None)),
+		}, metadataFacts(queue)...)...),
+	}
+	if b.State.ClusterQueues[target] != nil {
+		o.Quota = []entry{b.clusterQueueEntry(target, anyFlavor)}
+	}
+	return b.objectPage(o, url.Values{byNamespace: {name.Namespace}, byLocalQueue: {name.Name}})
+}
+
+func clusterQueuePage(b *board, r *http.Request) page {
+	name := r.PathValue("name")
+	queue := b.State.ClusterQueues[name]
+	if queue == nil {
+		return b.absent(cluster.KindClusterQueue, "", name)
+	}
+	localQueues := fact{Label: "LocalQueues"}
+	for _, local := range b.localQueueNames() {
+		if string(b.State.LocalQueues[local].Spec.ClusterQueue) == name {
+			localQueues.Values = append(localQueues.Values, b.localQueueLink(local))
+		}
+	}
+	node, preemption := b.result.Quota(name), ptr.Deref(queue.Spec.Preemption, kueue.ClusterQueuePreemption{})
+	return b.objectPage(object{
+		Kind: link{"ClusterQueue", "/clusterqueues"}, Name: name, Quota: b.wholeQuota(node), Conditions: b.conditionNotes(queue.Status.Conditions),
+		Facts: facts(slices.Concat([]fact{
+			{"Cohort", []link{b.linkTo(cluster.KindCohort, "", string(queue.Spec.CohortName))}},
+			localQueues,
+			textFact("Namespaces", selectorWords(queue.Spec.NamespaceSelector)),
+			textFact("Queueing strategy", queue.Spec.QueueingStrategy),
+			textFact("Preempts in the queue", preemption.WithinClusterQueue),
+			textFact("Reclaims in the cohort", preemption.ReclaimWithinCohort),
+			textFact("Stop policy", ptr.Deref(queue.Spec.StopPolicy, kueue.None)),
+		}, limitFacts(node), metadataFacts(queue))...),
+	}, url.Values{byClusterQueue: {name}})
+}
+
+func cohortPage(b *board, r *http.Request) page {
+	name := r.PathValue("name")
+	node := b.cohorts[name]
+	if node == nil {
+		return b.absent(cluster.KindCohort, "", name)
+	}
+	o := object{
+		Kind: link{"Cohort", "/cohorts"}, Name: name, Quota: b.wholeQuota(node), Cohorts: b.cohortTree([]*quota.Node{node}, objectTreeNodes),
+		Lede: "Its own quota and all that its members lend, shared by " + count(len(node.Layout.Queues()), "ClusterQueue") + ".",
+	}
+	members, omitted := firstOf(node.Layout.Queues(), pageSize)
+	for _, member := range members {
+		o.Quota = append(o.Quota, b.clusterQueueEntry(member, anyFlavor))
+	}
+	o.OmittedQuota, o.Quota[0].Jobs = omitted, "The shared quota"
+	if cohort := b.State.Cohorts[name]; cohort != nil {
+		parent := fact{"Parent", []link{b.linkTo(cluster.KindCohort, "", string(cohort.Spec.ParentName))}}
+		o.Facts = facts(slices.Concat([]fact{parent}, limitFacts(node), metadataFacts(cohort))...)
+	}
+	return b.objectPage(o, url.Values{byCohort: {name}})
+}
+
+func flavorPage(b *board, r *http.Request) page {
+	name := r.PathValue("name")
+	flavor := b.State.Flavors[name]
+	if flavor == nil {
+		return b.absent(cluster.KindResourceFlavor, "", name)
+	}
+	var taints, tolerations []string
+	for _, taint := range flavor.Spec.NodeTaints {
+		taints = append(taints, taint.ToString())
+	}
+	for _, toleration := range flavor.Spec.Tolerations {
+		tolerations = append(tolerations, cmp.Or(toleration.Key, "every taint"))
+	}
+	o := object{
+		Kind: link{"ResourceFlavor", "/flavors"}, Name: name,
+		Lede: "The jobs below hold this flavor, or wait in a queue that offers it.",
+		Facts: facts(slices.Concat(b.nodeFacts(flavor), []fact{
+			textFact("Node taints", taints...),
+			textFact("Adds tolerations for", tolerations...),
+			textFact("Topology", ptr.Deref(flavor.Spec.TopologyName, "")),
+		}, metadataFacts(flavor))...),
+	}
+	var queues []string
+	queues, o.OmittedQuota = firstOf(b.queuesWith(name), pageSize)
+	for _, queue := range queues {
+		o.Quota = append(o.Quota, b.clusterQueueEntry(queue, name))
+	}
+	return b.objectPage(o, url.Values{byFlavor: {name}})
+}
+
+func (b *board) nodeFacts(flavor *kueue.ResourceFlavor) []fact {
+	labels := textFact("Node labels", pairs(flavor.Spec.NodeLabels)...)
+	if len(labels.Values) == 0 {
+		labels = textFact("Node labels", "None, so any node")
+	}
+	if !b.State.Knows(cluster.KindNode) {
+		return []fact{labels}
+	}
+	usable := 0
+	for _, node := range b.State.Nodes {
+		if node.Usable && node.Has(flavor.Spec.NodeLabels) {
+			usable++
+		}
+	}
+	return []fact{labels, textFact("Usable nodes", number(usable))}
+}
+
+func limitFacts(node *quota.Node) []fact {
+	var borrowing, lending []string
+	for _, key := range node.Keys() {
+		word := func(limit *quota.Amount) string {
+			return fmt.Sprintf("%s %s on %s", limit.Format(key.Resource), key.Resource, key.Flavor)
+		}
+		if limit := node.Limits(key).Borrowing; limit != nil {
+			borrowing = append(borrowing, word(limit))
+		}
+		if limit := node.Limits(key).Lending; limit != nil {
+			lending = append(lending, word(limit))
+		}
+	}
+	return []fact{textFact("Borrows at most", borrowing...), textFact("Lends at most", lending...)}
+}
+
+func metadataFacts(object metav1.Object) []fact {
+	return []fact{
+		textFact("KueueStack", object.GetLabels()[v1alpha1.StackLabel]),
+		textFact("Labels", slices.DeleteFunc(pairs(object.GetLabels()), func(pair string) bool {
+			return pair == v1alpha1.StackLabel+"="+object.GetLabels()[v1alpha1.StackLabel]
+		})...),
+	}
+}
+
+func pairs(labels map[string]string) []string {
+	var words []string
+	for _, key := range sortedKeys(labels) {
+		words = append(words, key+"="+labels[key])
+	}
+	return words
+}
+
+// selectorWords follows Kueue, where no selector selects nothing.
+func selectorWords(selector *metav1.LabelSelector) string {
+	switch {
+	case selector == nil:
+		return "None"
+	case len(selector.MatchLabels)+len(selector.MatchExpressions) == 0:
+		return "All"
+	}
+	return metav1.FormatLabelSelector(selector)
+}

@@ -1,0 +1,187 @@
+package ui
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
+)
+
+// The overview shows the most pressing of each list, and links to the rest.
+const (
+	overviewQueues    = 8
+	overviewTreeNodes = 40
+	overviewFindings  = 5
+)
+
+type overview struct {
+	Headline, Lede string
+	Work           work
+	Unready        []message
+	Queues         []entry
+	AllQueues      link
+	Cohorts        cohortTree
+	Stacks         []stackCard
+	// Hidden says that ClusterQueues cannot be read.
+	Hidden bool
+}
+
+// work sums up some jobs.
+type work struct {
+	Tiles  []tile
+	Causes []cause
+}
+
+type tile struct {
+	Outlook v1alpha1.Outlook
+	Count   int
+	Meaning string
+	URL     string
+}
+
+// cause is the jobs that wait for one reason, told through the one that has waited longest.
+type cause struct {
+	Outlook v1alpha1.Outlook
+	Reason  string
+	Count   int
+	URL     string
+	Message string
+	Example link
+	Age     string
+}
+
+type stackCard struct {
+	Name, KueueVersion string
+	Notes              []note
+	OmittedFindings    int
+}
+
+var meanings = map[v1alpha1.Outlook]string{
+	v1alpha1.OutlookBlocked:  "Will not start until someone acts",
+	v1alpha1.OutlookHeld:     "Paused on purpose",
+	v1alpha1.OutlookWaiting:  "Needs time or capacity",
+	v1alpha1.OutlookRunning:  "Admitted and under way",
+	v1alpha1.OutlookFinished: "Has ended",
+}
+
+func overviewPage(b *board, _ *http.Request) page {
+	o := overview{Work: b.workOf(b.jobs, url.Values{}), Hidden: !b.State.Knows(cluster.KindClusterQueue)}
+	o.Headline, o.Lede = headline(tally(b.jobs))
+
+	names, omitted := firstOf(b.queuesByUrgency(), overviewQueues)
+	for _, name := range names {
+		o.Queues = append(o.Queues, b.clusterQueueEntry(name, anyFlavor))
+	}
+	if omitted > 0 {
+		o.AllQueues = link{"All " + count(len(names)+omitted, "ClusterQueue"), "/clusterqueues"}
+	}
+	o.Cohorts = b.cohortTree(b.rootCohorts(), overviewTreeNodes)
+	for _, name := range sortedKeys(b.State.Stacks) {
+		stack := b.State.Stacks[name]
+		o.Stacks = append(o.Stacks, b.stackCard(stack))
+		if ready := meta.FindStatusCondition(stack.Status.Conditions, v1alpha1.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue {
+			o.Unready = append(o.Unready, message{toneWaiting, "KueueStack " + name + " is not ready.", ready.Message})
+		}
+	}
+	return page{template: "overview", Title: o.Headline, Section: sectionOverview, Content: o}
+}
+
+func tally(jobs []*job) map[v1alpha1.Outlook]int {
+	counts := map[v1alpha1.Outlook]int{}
+	for _, j := range jobs {
+		counts[j.outlook]++
+	}
+	return counts
+}
+
+func headline(counts map[v1alpha1.Outlook]int) (title, lede string) {
+	are := func(outlook v1alpha1.Outlook) string {
+		return count(counts[outlook], "job") + agree(counts[outlook], " is ", " are ") + strings.ToLower(string(outlook))
+	}
+	switch {
+	case counts[v1alpha1.OutlookBlocked] > 0:
+		return are(v1alpha1.OutlookBlocked), agree(counts[v1alpha1.OutlookBlocked],
+			"It will not start until someone acts. Open it to see the fix.", "They will not start until someone acts. Open one to see its fix.")
+	case counts[v1alpha1.OutlookWaiting] > 0:
+		return are(v1alpha1.OutlookWaiting), "None is known to be blocked."
+	case counts[v1alpha1.OutlookHeld] > 0:
+		return are(v1alpha1.OutlookHeld), "Nothing else waits."
+	case counts[v1alpha1.OutlookRunning] > 0:
+		return "Nothing is waiting", are(v1alpha1.OutlookRunning) + "."
+	}
+	return "Nothing is waiting", "A job shows here once it has the label " + cluster.QueueLabel + "."
+}
+
+// workOf sums up jobs that are in the board's order. The scope is the filter that selects them.
+func (b *board) workOf(jobs []*job, scope url.Values) work {
+	within := func(outlook v1alpha1.Outlook, reason string) string {
+		query := maps.Clone(scope)
+		query.Set(byOutlook, string(outlook))
+		query.Set(byReason, reason)
+		return withQuery("/workloads", query)
+	}
+	var w work
+	counts := tally(jobs)
+	for _, outlook := range outlooks[:slices.Index(outlooks, v1alpha1.OutlookFinished)] {
+		w.Tiles = append(w.Tiles, tile{outlook, counts[outlook], meanings[outlook], within(outlook, "")})
+	}
+	for _, j := range jobs {
+		if !j.Waits() {
+			continue
+		}
+		i := slices.IndexFunc(w.Causes, func(c cause) bool { return c.Reason == j.reason && c.Outlook == j.outlook })
+		if i < 0 {
+			i, w.Causes = len(w.Causes), append(w.Causes, cause{
+				Outlook: j.outlook, Reason: j.reason, URL: within(j.outlook, j.reason), Message: b.explain(j).Message,
+				Example: link{j.Namespace + "/" + j.Job.Name, j.link().URL}, Age: b.age(j.Since),
+			})
+		}
+		w.Causes[i].Count++
+	}
+	slices.SortStableFunc(w.Causes, func(x, y cause) int {
+		return cmp.Or(diagnose.Urgency(x.Outlook)-diagnose.Urgency(y.Outlook), y.Count-x.Count)
+	})
+	return w
+}
+
+// queuesByUrgency puts the ClusterQueue with the most blocked jobs first, then that with the most waiting ones.
+func (b *board) queuesByUrgency() []string {
+	names := sortedKeys(b.State.ClusterQueues)
+	counts := make(map[string]map[v1alpha1.Outlook]int, len(names))
+	for _, name := range names {
+		counts[name] = tally(b.byClusterQueue[name])
+	}
+	slices.SortStableFunc(names, func(x, y string) int {
+		more := func(outlook v1alpha1.Outlook) int { return counts[y][outlook] - counts[x][outlook] }
+		return cmp.Or(more(v1alpha1.OutlookBlocked), more(v1alpha1.OutlookWaiting), more(v1alpha1.OutlookRunning))
+	})
+	return names
+}
+
+func (b *board) stackCard(stack *v1alpha1.KueueStack) stackCard {
+	findings, omitted := firstOf(stack.Status.Findings, overviewFindings)
+	card := stackCard{
+		Name: stack.Name, KueueVersion: stack.Status.KueueVersion,
+		Notes: b.conditionNotes(stack.Status.Conditions), OmittedFindings: omitted + int(stack.Status.OmittedFindings),
+	}
+	for _, finding := range findings {
+		card.Notes = append(card.Notes, note{Tone: toneNeutral, Title: "Finding", Detail: finding.Reason, Text: sentences(finding.Message, finding.Cure)})
+	}
+	return card
+}
+
+func sentences(first, second string) string {
+	if second == "" {
+		return first
+	}
+	return strings.TrimSuffix(first, ".") + ". " + second
+}

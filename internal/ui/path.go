@@ -1,0 +1,134 @@
+package ui
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
+)
+
+// stop is one step of the picture of a job's path. It has several hops where it stands for cohorts or flavors.
+type stop struct {
+	Label string
+	Tone  tone
+	// Mark says in words that a cause arises here.
+	Mark string
+	// Passed says that the job has come beyond this stop.
+	Passed bool
+	Hops   []hop
+	// Instead stands in for the hops where there are none.
+	Instead string
+}
+
+type hop struct {
+	Name  link
+	Lines []string
+	Stuck bool
+}
+
+var route = []diagnose.HopType{
+	diagnose.HopJob, diagnose.HopWorkload, diagnose.HopLocalQueue, diagnose.HopClusterQueue,
+	diagnose.HopCohort, diagnose.HopFlavor, diagnose.HopPods,
+}
+
+// pathOf always draws the whole route, so that it shows how far the job has still to go.
+func (b *board) pathOf(j *job, e *diagnose.Explanation) []stop {
+	stops := make([]stop, len(route))
+	stuck := false
+	for i, hopType := range route {
+		s := stop{Label: string(hopType), Tone: toneGood}
+		for _, traced := range e.Trace {
+			if traced.Type == hopType {
+				b.addHop(&s, traced, e)
+			}
+		}
+		switch {
+		case len(s.Hops) == 0:
+			s.Tone, s.Instead = toneAbsent, b.inPlaceOf(hopType, j)
+		case s.Mark != "":
+		case !anyPassed(e.Trace, hopType):
+			s.Tone = toneAbsent
+		case hopType == diagnose.HopClusterQueue && s.Hops[0].Name.URL == "":
+			s.Tone = toneAbsent // It cannot be read, so nothing vouches for it.
+		}
+		stuck = stuck || s.Mark != ""
+		s.Passed = !stuck && (e.Stage == v1alpha1.StagePods || i < len(route)-2)
+		stops[i] = s
+	}
+	return stops
+}
+
+func anyPassed(trace []diagnose.Hop, hopType diagnose.HopType) bool {
+	return slices.ContainsFunc(trace, func(h diagnose.Hop) bool { return h.Type == hopType && h.Verdict == diagnose.HopPassed })
+}
+
+func (b *board) addHop(s *stop, traced diagnose.Hop, e *diagnose.Explanation) {
+	h := hop{Name: b.linkTo(cluster.Kind(traced.Kind), traced.Namespace, traced.Name), Lines: linesOf(traced), Stuck: traced.Reason != ""}
+	switch {
+	case traced.Type == diagnose.HopJob:
+		s.Label = traced.Kind
+	case traced.Type == diagnose.HopPods && h.Stuck:
+		h.Name = plain("Not running")
+	case traced.Type == diagnose.HopPods:
+		h.Name = plain("None waits")
+	case len(s.Hops) > 0:
+		s.Label = string(traced.Type) + "s"
+	}
+	if h.Stuck && traced.Type != diagnose.HopFlavor {
+		h.Lines = append(h.Lines, traced.Reason)
+	}
+	if h.Stuck && traced.Reason == e.Reason {
+		s.Tone, s.Mark = toneOf(e.Outlook), string(e.Outlook)+" here"
+	} else if at := slices.IndexFunc(e.OtherCauses, func(v diagnose.Verdict) bool { return v.Reason == traced.Reason }); at >= 0 && s.Mark == "" {
+		s.Tone, s.Mark = toneOf(e.OtherCauses[at].Outlook), "Also here"
+	}
+	s.Hops = append(s.Hops, h)
+}
+
+func linesOf(traced diagnose.Hop) []string {
+	var lines []string
+	switch {
+	case traced.Type == diagnose.HopJob:
+		lines = append(lines, "in "+traced.Namespace)
+	case traced.Priority != nil && traced.PriorityClass != "":
+		lines = append(lines, fmt.Sprintf("priority %d (%s)", *traced.Priority, traced.PriorityClass))
+	case traced.Priority != nil:
+		lines = append(lines, fmt.Sprintf("priority %d", *traced.Priority))
+	case traced.QueueingStrategy != "":
+		lines = append(lines, traced.QueueingStrategy)
+	}
+	if traced.Verdict == diagnose.HopRuledOut {
+		return append(lines, "Ruled out: "+traced.Note)
+	}
+	if traced.Note != "" {
+		lines = append(lines, traced.Note)
+	}
+	for _, row := range traced.Quota {
+		switch row.Fit {
+		case diagnose.FitsNever:
+			lines = append(lines, fmt.Sprintf("Needs %s %s, gets %s at\u00a0most", &row.Need, row.Resource, &row.Maximum))
+		case diagnose.FitsLater:
+			lines = append(lines, fmt.Sprintf("Needs %s %s, %s\u00a0free", &row.Need, row.Resource, &row.Free))
+		}
+	}
+	return lines
+}
+
+func (b *board) inPlaceOf(hopType diagnose.HopType, j *job) string {
+	reachedQueue := j.Workload != nil && j.clusterQueue != ""
+	switch {
+	case j.outlook == v1alpha1.OutlookFinished && hopType == diagnose.HopPods:
+		return "Ended"
+	case j.outlook == v1alpha1.OutlookFinished && hopType == diagnose.HopFlavor:
+		return "Released"
+	case hopType == diagnose.HopPods || hopType == diagnose.HopWorkload:
+		return "None yet"
+	case reachedQueue && !b.State.Knows(cluster.KindClusterQueue):
+		return "Not visible"
+	case reachedQueue && b.State.ClusterQueues[j.clusterQueue] != nil && hopType == diagnose.HopCohort:
+		return "None"
+	}
+	return "Not reached"
+}

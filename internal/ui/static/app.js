@@ -1,0 +1,189 @@
+// Every page is complete without this script. It adds live updates, the theme
+// switch, copy buttons, filtering as you type, and keyboard shortcuts.
+"use strict";
+
+const root = document.documentElement;
+const themes = ["system", "light", "dark"];
+
+// The script runs before the first paint, so a chosen theme does not flash.
+root.classList.add("scripted");
+root.dataset.theme = storedTheme();
+
+function storedTheme() {
+  try {
+    return themes.find((theme) => theme === localStorage.getItem("theme")) ?? "system";
+  } catch {
+    return "system"; // The browser blocks storage.
+  }
+}
+
+function setTheme(theme) {
+  root.dataset.theme = theme;
+  document.getElementById("theme").title = `Theme: ${theme}`;
+  try {
+    localStorage.setItem("theme", theme);
+  } catch {
+    // The choice then lasts for this page only.
+  }
+}
+
+function announce(text) {
+  document.getElementById("announcer").textContent = text;
+}
+
+// morph makes a node look like a freshly rendered one by changing only what
+// differs, which keeps focus, selection, scroll position and typed text.
+function morph(node, fresh) {
+  if (node.isEqualNode(fresh)) return;
+  if (node.nodeName !== fresh.nodeName || node.id !== fresh.id) {
+    node.replaceWith(fresh);
+    return;
+  }
+  if (node.nodeType !== Node.ELEMENT_NODE) {
+    node.nodeValue = fresh.nodeValue;
+    return;
+  }
+  if (node === document.activeElement && node.matches("input, select")) return;
+  if (node.matches("details")) fresh.open = node.open;
+  for (const name of node.getAttributeNames()) {
+    if (!fresh.hasAttribute(name)) node.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (node.getAttribute(name) !== value) node.setAttribute(name, value);
+  }
+  const chosen = node.matches("select") ? fresh.value : null;
+  morphChildren(node, [...fresh.childNodes]);
+  if (chosen !== null) node.value = chosen;
+}
+
+function morphChildren(parent, fresh) {
+  const wanted = new Set(fresh.map((child) => child.id));
+  const kept = new Map();
+  for (const child of [...parent.children].filter((element) => element.id)) {
+    if (wanted.has(child.id)) kept.set(child.id, child);
+    else child.remove();
+  }
+  fresh.forEach((child, i) => {
+    const here = parent.childNodes[i] ?? null;
+    const match = child.id ? kept.get(child.id) : here?.id ? null : here;
+    if (!match) {
+      parent.insertBefore(child, here);
+      return;
+    }
+    if (match !== here) parent.insertBefore(match, here);
+    morph(match, child);
+  });
+  while (parent.childNodes.length > fresh.length) parent.lastChild.remove();
+}
+
+let refreshing = false;
+let refreshAgain = false;
+
+// refresh fetches the current address and merges it into the page. Calls made
+// while one is under way collapse into a single further fetch.
+async function refresh() {
+  refreshAgain = refreshing;
+  if (refreshing) return;
+  refreshing = true;
+  try {
+    const address = location.href;
+    const response = await fetch(address);
+    const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+    if (address === location.href) show(fresh);
+  } catch {
+    root.dataset.link = "down";
+  } finally {
+    refreshing = false;
+    if (refreshAgain) refresh();
+  }
+}
+
+function show(fresh) {
+  const verdict = () => document.getElementById("verdict")?.textContent;
+  const before = verdict();
+  for (const id of ["source", "main"]) {
+    const part = fresh.getElementById(id);
+    if (part) morph(document.getElementById(id), part);
+  }
+  if (fresh.title) document.title = fresh.title;
+  if (verdict() && verdict() !== before) announce(verdict());
+  root.dataset.link = "up";
+}
+
+let events = null;
+
+// Only a visible tab listens: a browser allows six connections to one host, and
+// a seventh tab would otherwise hang.
+function listen() {
+  events?.close();
+  if (document.hidden) return;
+  events = new EventSource("/events");
+  events.addEventListener("change", refresh);
+  events.addEventListener("error", () => (root.dataset.link = "down"));
+}
+
+function applyFilters(form) {
+  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value !== "")).toString();
+  history.replaceState(null, "", form.getAttribute("action") + (query && `?${query}`));
+  refresh();
+}
+
+async function copy(button) {
+  const code = button.parentElement.querySelector("code");
+  try {
+    await navigator.clipboard.writeText(code.textContent);
+    button.textContent = "Copied";
+  } catch {
+    getSelection().selectAllChildren(code);
+    button.textContent = "Selected";
+  }
+  announce(button.textContent);
+  setTimeout(() => (button.textContent = "Copy"), 1500);
+}
+
+function stepRow(step) {
+  const links = [...document.querySelectorAll("main a.row-link")];
+  const next = links.indexOf(document.activeElement) + step;
+  links[Math.min(Math.max(next, 0), links.length - 1)]?.focus();
+}
+
+function search() {
+  const box = document.getElementById("search");
+  if (box) box.focus();
+  else location.assign("/workloads#search");
+}
+
+const shortcuts = new Map([
+  ["/", search],
+  ["j", () => stepRow(1)],
+  ["k", () => stepRow(-1)],
+]);
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.matches("input, select")) {
+    if (event.key === "Escape") event.target.blur();
+  } else if (shortcuts.has(event.key)) {
+    event.preventDefault();
+    shortcuts.get(event.key)();
+  }
+});
+
+document.addEventListener("click", (event) => {
+  const button = event.target.closest("button");
+  if (button?.id === "theme") {
+    setTheme(themes[(themes.indexOf(root.dataset.theme) + 1) % themes.length]);
+    announce(button.title);
+  } else if (button?.matches(".copy")) {
+    copy(button);
+  }
+});
+
+document.addEventListener("input", (event) => {
+  if (event.target.form?.id === "filters") applyFilters(event.target.form);
+});
+
+document.addEventListener("DOMContentLoaded", () => setTheme(root.dataset.theme));
+document.addEventListener("visibilitychange", listen);
+window.addEventListener("pageshow", listen);
+window.addEventListener("pagehide", () => events?.close());

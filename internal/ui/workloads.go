@@ -1,0 +1,218 @@
+package ui
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+)
+
+// The keys of the query. People keep these addresses, so they do not change.
+const (
+	bySearch       = "q"
+	byNamespace    = "namespace"
+	byClusterQueue = "clusterQueue"
+	byLocalQueue   = "localQueue"
+	byOutlook      = "outlook"
+	byReason       = "reason"
+	byCohort       = "cohort"
+	byFlavor       = "flavor"
+	byPage         = "page"
+)
+
+const pageSize = 50
+
+// fieldFilters are the filters that compare one field of a job.
+var fieldFilters = []struct {
+	key, label string
+	of         func(*job) string
+}{
+	{byNamespace, "Namespace", func(j *job) string { return j.Namespace }},
+	{byLocalQueue, "LocalQueue", func(j *job) string { return j.localQueue }},
+	{byClusterQueue, "ClusterQueue", func(j *job) string { return j.clusterQueue }},
+	{byOutlook, "State", func(j *job) string { return string(j.outlook) }},
+	{byReason, "Cause", func(j *job) string { return j.reason }},
+}
+
+type workloadList struct {
+	Search   string
+	Choices  []choice
+	Filtered bool
+	Rows     []row
+	Pager    pager
+}
+
+type choice struct {
+	Key, Label, Value string
+	Options           []string
+}
+
+type row struct {
+	// ID keeps the focus on a job while the rows around it come and go.
+	ID                       string
+	Job                      link
+	Kind, Namespace          string
+	LocalQueue, ClusterQueue link
+	Priority, PriorityClass  string
+	Outlook                  v1alpha1.Outlook
+	Reason, Position, Age    string
+}
+
+func workloadsPage(b *board, r *http.Request) page {
+	query := r.URL.Query()
+	matching := b.filter(query)
+	list := workloadList{Search: query.Get(bySearch), Choices: b.choices(query), Filtered: len(matching) < len(b.jobs)}
+	matching, list.Pager = paged(matching, r.URL)
+	list.Rows = b.rows(matching)
+	return page{template: "workloads", Title: "Workloads", Section: sectionWorkloads, Content: list}
+}
+
+// filter returns the jobs that match all of the query, in the board's order.
+func (b *board) filter(query url.Values) []*job {
+	jobs := slices.Clone(b.jobs)
+	keep := func(matches func(*job) bool) {
+		jobs = slices.DeleteFunc(jobs, func(j *job) bool { return !matches(j) })
+	}
+	for _, field := range fieldFilters {
+		if wanted := query.Get(field.key); wanted != "" {
+			keep(func(j *job) bool { return field.of(j) == wanted })
+		}
+	}
+	if cohort := query.Get(byCohort); cohort != "" {
+		keep(b.inCohort(cohort))
+	}
+	if flavor := query.Get(byFlavor); flavor != "" {
+		keep(b.onFlavor(flavor))
+	}
+	words := strings.Fields(strings.ToLower(query.Get(bySearch)))
+	slices.Sort(words)
+	for _, word := range slices.Compact(words) {
+		keep(func(j *job) bool { return j.mentions(word) })
+	}
+	return jobs
+}
+
+func (j *job) mentions(word string) bool {
+	if j.Workload != nil && (strings.Contains(j.Workload.Name, word) || strings.Contains(j.Workload.PriorityClass, word)) {
+		return true
+	}
+	return slices.ContainsFunc([]string{j.Namespace + "/" + j.Job.Name, j.localQueue, j.clusterQueue, j.Job.Kind, j.reason},
+		func(text string) bool { return strings.Contains(strings.ToLower(text), word) })
+}
+
+func (b *board) inCohort(name string) func(*job) bool {
+	queues := map[string]bool{}
+	if cohort := b.cohorts[name]; cohort != nil {
+		for _, queue := range cohort.Layout.Queues() {
+			queues[queue] = true
+		}
+	}
+	return func(j *job) bool { return queues[j.clusterQueue] }
+}
+
+// onFlavor matches the jobs that hold the flavor, and those that wait in a queue which offers it.
+func (b *board) onFlavor(name string) func(*job) bool {
+	offering := b.queuesWith(name)
+	return func(j *job) bool {
+		if j.Workload == nil || j.Workload.Admission == nil {
+			_, offered := slices.BinarySearch(offering, j.clusterQueue)
+			return offered && j.Waits()
+		}
+		for _, assignment := range j.Workload.Admission.PodSets {
+			for _, usage := range assignment.Usage {
+				if usage.Flavor == name {
+					return true
+				}
+			}
+		}
+		return false
+	}
+}
+
+// choices offers the values that some job has. The chosen one stays on offer when its last job has gone.
+func (b *board) choices(query url.Values) []choice {
+	var choices []choice
+	for _, field := range fieldFilters {
+		values := map[string]bool{query.Get(field.key): true}
+		for _, j := range b.jobs {
+			values[field.of(j)] = true
+		}
+		delete(values, "")
+		choices = append(choices, choice{field.key, field.label, query.Get(field.key), sortedKeys(values)})
+	}
+	for _, c := range []choice{{Key: byCohort, Label: "Cohort"}, {Key: byFlavor, Label: "Flavor"}} {
+		if c.Value = query.Get(c.Key); c.Value != "" {
+			c.Options = []string{c.Value}
+			choices = append(choices, c)
+		}
+	}
+	return choices
+}
+
+func (b *board) rows(jobs []*job) []row {
+	rows := make([]row, len(jobs))
+	for i, j := range jobs {
+		r := row{
+			Job: j.link(), Kind: j.Job.Kind, Namespace: j.Namespace, Outlook: j.outlook, Age: b.age(j.Since),
+			LocalQueue:   b.linkTo(cluster.KindLocalQueue, j.Namespace, j.localQueue),
+			ClusterQueue: b.linkTo(cluster.KindClusterQueue, "", j.clusterQueue),
+		}
+		r.ID = r.Job.URL
+		if j.Waits() {
+			r.Reason = j.reason
+		}
+		if w := j.Workload; w != nil {
+			r.Priority, r.PriorityClass, r.Age = strconv.Itoa(int(w.Priority)), w.PriorityClass, b.age(w.Created)
+		}
+		r.Position = b.position(j)
+		rows[i] = r
+	}
+	return rows
+}
+
+// position is empty where other namespaces cannot be seen, since their jobs are in the same line.
+func (b *board) position(j *job) string {
+	position := b.result.Position(&j.Member)
+	if position == nil || b.State.Partial {
+		return ""
+	}
+	text := fmt.Sprintf("%s of %s", number(position.Place), number(position.Of))
+	if position.Approximate {
+		return "about " + text
+	}
+	return text
+}
+
+type pager struct {
+	First, Last, Total int
+	Previous, Next     string
+}
+
+// paged returns the page that the address asks for, or the nearest one.
+func paged[T any](items []T, at *url.URL) ([]T, pager) {
+	query := at.Query()
+	asked, _ := strconv.Atoi(query.Get(byPage))
+	last := max(1, (len(items)+pageSize-1)/pageSize)
+	current := min(max(asked, 1), last)
+	turnTo := func(n int) string {
+		if n < 1 || n > last {
+			return ""
+		}
+		query.Set(byPage, strconv.Itoa(n))
+		return withQuery(at.Path, query)
+	}
+	from, to := (current-1)*pageSize, min(current*pageSize, len(items))
+	return items[from:to], pager{from + 1, to, len(items), turnTo(current - 1), turnTo(current + 1)}
+}
+
+func withQuery(path string, query url.Values) string {
+	query = maps.Clone(query)
+	maps.DeleteFunc(query, func(_ string, values []string) bool { return values[0] == "" })
+	return (&url.URL{Path: path, RawQuery: query.Encode()}).String()
+}
