@@ -67,7 +67,7 @@ func TestEachFindingAndItsNearMiss(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var state *cluster.State
 			if !c.offline {
-				state = clustertest.State(clustertest.Node("1", "pool", "a"), clustertest.Namespace("ns", nil), clustertest.Namespace("kube-system", nil))
+				state = clustertest.State(clustertest.Node("1", "pool", "a", "node-role.kubernetes.io/control-plane", ""), clustertest.Namespace("ns", nil), clustertest.Namespace("kube-system", nil))
 				clustertest.Apply(state, queues.Render(clustertest.Stack(t, "s", "{"+c.earlier+"}"), queues.Facts{}).Objects()...)
 			}
 			stack := clustertest.Stack(t, "s", "{"+c.spec+"}")

@@ -94,7 +94,10 @@ func (c *checker) granted() map[string]corev1.ResourceList {
 
 // excess passes over a resource that no node in the cluster offers, such as one from DRA or a transformation.
 func (c *checker) excess(flavor *kueue.ResourceFlavor, granted corev1.ResourceList) string {
-	capacity := queues.Capacity(c.live.Nodes, flavor.Spec.NodeLabels)
+	capacity := queues.Capacity(c.live.Nodes, func(node *cluster.Node) bool {
+		// A control-plane node with no taint, as in a cluster of one node, runs jobs like any other.
+		return node.Has(flavor.Spec.NodeLabels) && (!queues.IsSystem(node) || len(node.Taints) == 0)
+	})
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(granted)) {
 		quota, allocatable := granted[name], capacity[name]

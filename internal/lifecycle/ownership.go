@@ -123,6 +123,12 @@ func (o *others) claimant(ref queues.Ref) string {
 	return ""
 }
 
+// isLeaving says that an object is held by another stack that is deleting what it holds.
+func (o *others) isLeaving(live queues.Object) bool {
+	holder := o.stacks[live.GetLabels()[v1alpha1.StackLabel]]
+	return holder != nil && tearingDown(holder)
+}
+
 func tearingDown(stack *v1alpha1.KueueStack) bool {
 	return stack.DeletionTimestamp != nil && stack.Spec.DeletionPolicy == v1alpha1.DeletionDelete
 }

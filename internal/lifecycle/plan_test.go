@@ -205,3 +205,27 @@ func TestTeardownWaitsThenGoesInOrder(t *testing.T) {
 		deleteFrom(state, steps)
 	}
 }
+
+func TestStacksThatAreDeletedTogetherAllEndAndKueueGoesLast(t *testing.T) {
+	installer := clustertest.Stack(t, "s", `{deletionPolicy: Delete, cohorts: [{name: c}], queues: [{name: q, quotas: [{flavor: f, nominalQuota: {cpu: 1}}]}]}`)
+	team := clustertest.Stack(t, "team", `{deletionPolicy: Delete, flavors: [{name: f}], queues: [{name: r, cohortName: c}]}`)
+	state, stacks := clustertest.State(), []*v1alpha1.KueueStack{installer, team}
+	for _, stack := range stacks {
+		clustertest.Apply(state, queues.Render(stack, queues.Facts{}).Objects()...)
+		stack.DeletionTimestamp = new(metav1.Now())
+	}
+	for _, turn := range []struct {
+		stack   *v1alpha1.KueueStack
+		want    string
+		blocked bool
+	}{
+		{installer, "Delete q", false}, {installer, "Retire c", false}, {team, "Delete r", false}, {installer, "Delete c", false},
+		{installer, "", true}, {team, "Delete f", false}, {installer, "", false},
+	} {
+		steps, obstacle := lifecycle.Teardown(turn.stack, state, stacks, turn.stack == installer)
+		if expect(t, steps, turn.want); (obstacle != "") != turn.blocked {
+			t.Errorf("at %q the obstacle is %q, want blocked=%t", turn.want, obstacle, turn.blocked)
+		}
+		deleteFrom(state, steps)
+	}
+}

@@ -51,9 +51,15 @@ func Teardown(stack *v1alpha1.KueueStack, state *cluster.State, stacks []*v1alph
 	if obstacle := p.teardownObstacle(managed, removesKueue); obstacle != "" {
 		return nil, obstacle
 	}
+	if len(managed) == 0 && removesKueue {
+		if leaving := liveObjects(state, Kinds, p.others.isLeaving); len(leaving) > 0 {
+			return nil, fmt.Sprintf("waits for KueueStack %s, which needs Kueue to delete its own objects", leaving[0].GetLabels()[v1alpha1.StackLabel])
+		}
+	}
 	// LocalQueues, then ClusterQueues, then the rest.
 	for _, kind := range []cluster.Kind{cluster.KindLocalQueue, cluster.KindClusterQueue} {
-		if first := slices.DeleteFunc(slices.Clone(managed), func(live queues.Object) bool { return queues.RefOf(live).Kind != string(kind) }); len(first) > 0 {
+		first := slices.DeleteFunc(slices.Clone(managed), func(live queues.Object) bool { return queues.RefOf(live).Kind != string(kind) })
+		if len(first) > 0 {
 			return p.retire(first, nil), ""
 		}
 	}
@@ -76,7 +82,11 @@ func (p *planner) teardownObstacle(managed []queues.Object, removesKueue bool) s
 		slices.Sort(workloads)
 		return "waits for unfinished Workloads: " + Some(workloads, ", ") + ". Let them finish, or delete their jobs"
 	}
-	for _, live := range liveObjects(p.state, Kinds, func(live queues.Object) bool { return live.GetLabels()[v1alpha1.StackLabel] != p.stack.Name }) {
+	// What another deleted stack holds is no obstacle, or two stacks that use each other's objects would wait for ever.
+	stays := func(live queues.Object) bool {
+		return live.GetLabels()[v1alpha1.StackLabel] != p.stack.Name && !p.others.isLeaving(live)
+	}
+	for _, live := range liveObjects(p.state, Kinds, stays) {
 		ref := queues.RefOf(live)
 		isQueue := ref.Kind == string(cluster.KindClusterQueue) || ref.Kind == string(cluster.KindLocalQueue)
 		if (removesKueue && isQueue) || slices.ContainsFunc(usedByObject(live), func(ref queues.Ref) bool { return own[ref] }) {

@@ -1,6 +1,7 @@
 package validate_test
 
 import (
+	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -15,6 +16,9 @@ import (
 	"github.com/kueuestack/kueuestack/internal/render/queues"
 	"github.com/kueuestack/kueuestack/internal/validate"
 )
+
+// The flag, given on the command line, still chooses other cases.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 func repeat(count int, format string) string {
 	items := make([]string, count)

@@ -43,7 +43,7 @@ func (p *pass) converge(ctx context.Context) error {
 	// The finalizer comes before anything is created, and nothing is created without it.
 	if err := p.setFinalizer(ctx, p.stack.Spec.DeletionPolicy == v1alpha1.DeletionDelete); err != nil {
 		p.outcome.queues = notReady(v1alpha1.ReasonApplyFailed, err.Error())
-		return err
+		return errors.Join(err, p.noteInstall(p.installer.Observe(ctx, p.stack, p.stacks)))
 	}
 	if faults := validate.Stack(p.stack); len(faults) > 0 {
 		p.outcome.queues = notReady(v1alpha1.ReasonInvalidSpec, "Nothing is changed until this is mended: "+describe(faults))

@@ -107,7 +107,7 @@ func (p *pass) setFinalizer(ctx context.Context, wanted bool) error {
 	if wanted {
 		change = controllerutil.AddFinalizer
 	}
-	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	err := retry.RetryOnConflict(contended, func() error {
 		live := metadataOf(p.stack)
 		if err := p.reader.Get(ctx, client.ObjectKeyFromObject(live), live); err != nil {
 			return err

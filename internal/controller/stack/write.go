@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -22,6 +24,9 @@ import (
 // onlyIfAbsent makes an apply create an object or fail: the API server ignores resourceVersion when it creates,
 // and none of Kueue's objects can have this one. So two stacks that race for a name cannot take it from each other.
 const onlyIfAbsent = "1"
+
+// contended retries a conditional write to an object whose status is written often.
+var contended = wait.Backoff{Steps: 20, Duration: 20 * time.Millisecond, Jitter: 2}
 
 // takeOne makes each request conditional on the object being the one that the step was planned on.
 func (p *pass) takeOne(ctx context.Context, step lifecycle.Step) (write, error) {
@@ -77,7 +82,7 @@ func (p *pass) apply(ctx context.Context, desired queues.Object, uid types.UID, 
 // most adoptions. A shared field would stay on the object when it is later removed from the stack.
 func (p *pass) ownAlone(ctx context.Context, object *unstructured.Unstructured) error {
 	first := true
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	return retry.RetryOnConflict(contended, func() error {
 		if !first {
 			if err := p.reader.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil {
 				return err

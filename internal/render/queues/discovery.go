@@ -68,7 +68,7 @@ func (r *renderer) discoverFlavors() {
 func poolsOf(nodes map[string]*cluster.Node, discovery *v1alpha1.FlavorDiscovery) map[string]*pool {
 	pools := map[string]*pool{}
 	for _, node := range nodes {
-		if isSystem(node) || !node.Has(discovery.NodeSelector) {
+		if IsSystem(node) || !node.Has(discovery.NodeSelector) {
 			continue
 		}
 		values := make([]string, len(discovery.GroupBy))

@@ -13,19 +13,19 @@ import (
 	"github.com/kueuestack/kueuestack/internal/cluster"
 )
 
-// isSystem says whether a node is kept for the control plane or for cluster add-ons.
-func isSystem(node *cluster.Node) bool {
+// IsSystem says whether a node is kept for the control plane or for cluster add-ons.
+func IsSystem(node *cluster.Node) bool {
 	_, controlPlane := node.Labels["node-role.kubernetes.io/control-plane"]
 	_, master := node.Labels["node-role.kubernetes.io/master"]
 	return controlPlane || master || node.Labels["kubernetes.azure.com/mode"] == "system" ||
 		slices.ContainsFunc(node.Taints, func(taint corev1.Taint) bool { return taint.Key == "CriticalAddonsOnly" })
 }
 
-// Capacity adds up what the usable nodes with these labels can allocate, without control-plane and system nodes.
-func Capacity(nodes map[string]*cluster.Node, nodeLabels map[string]string) corev1.ResourceList {
+// Capacity adds up what the usable nodes that count can allocate.
+func Capacity(nodes map[string]*cluster.Node, counts func(*cluster.Node) bool) corev1.ResourceList {
 	total := corev1.ResourceList{}
 	for _, node := range nodes {
-		if !node.Usable || !node.Has(nodeLabels) || isSystem(node) {
+		if !node.Usable || !counts(node) {
 			continue
 		}
 		for name, amount := range node.Allocatable {
@@ -43,7 +43,7 @@ func (r *renderer) shareOfNodes(flavor string, name corev1.ResourceName, percent
 	capacity, known := r.capacities[flavor]
 	if !known {
 		if found := r.flavorNamed(flavor); found != nil {
-			capacity = Capacity(r.facts.catalog.Nodes, found.Spec.NodeLabels)
+			capacity = Capacity(r.facts.catalog.Nodes, func(node *cluster.Node) bool { return node.Has(found.Spec.NodeLabels) && !IsSystem(node) })
 		}
 		r.capacities[flavor] = capacity
 	}

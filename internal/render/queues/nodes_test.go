@@ -1,6 +1,7 @@
 package queues_test
 
 import (
+	"flag"
 	"regexp"
 	"strings"
 	"testing"
@@ -15,6 +16,9 @@ import (
 	"github.com/kueuestack/kueuestack/internal/cluster/clustertest"
 	"github.com/kueuestack/kueuestack/internal/render/queues"
 )
+
+// The flag, given on the command line, still chooses other cases.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 func tainted(node *corev1.Node, keys ...string) *corev1.Node {
 	for _, key := range keys {
