@@ -111,3 +111,26 @@ func TestTwinsEachGetAPatchForTheirOwnJob(t *testing.T) {
 		}
 	}
 }
+
+func TestASpareFlavorIsOfferedOnlyIfItsTopologyServesTheJob(t *testing.T) {
+	spare := ct.With(topologyFlavor(), func(f *kueue.ResourceFlavor) { f.Name = "spare" })
+	for name, tc := range map[string]struct {
+		objects objects
+		level   string
+		offered bool
+	}{
+		"it has the level":        {objects{spare, racks()}, "rack", true},
+		"it lacks the level":      {objects{spare, racks()}, "block", false},
+		"its Topology is missing": {objects{spare}, "rack", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			job := subject(1, "cpu=1", func(w *kueue.Workload) {
+				w.Spec.PodSets[0].TopologyRequest = &kueue.PodSetTopologyRequest{Required: &tc.level}
+			})
+			result, member := ask(t, tenant(append(tc.objects, job)...))
+			if fixes := result.Explain(member).Fixes; (firstPatch(fixes) != nil) != tc.offered {
+				t.Errorf("want a patch: %t; got %+v", tc.offered, fixes)
+			}
+		})
+	}
+}

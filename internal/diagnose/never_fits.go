@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
@@ -177,7 +178,7 @@ func (a ask) spareFlavor(set *podSetDemand) string {
 	for _, name := range sortedNames(a.catalog.Flavors) {
 		flavor := a.catalog.Flavors[name]
 		if slices.Contains(listed, name) || flavor.DeletionTimestamp != nil || set.placement.refusal(flavor) != "" ||
-			(a.catalog.topologyOf(name) != "") != set.placement.asksForTopology() {
+			!a.topologySuits(set, name) {
 			continue
 		}
 		// A flavor is worth naming only if each of its labels is one that the job asks for.
@@ -187,6 +188,15 @@ func (a ask) spareFlavor(set *podSetDemand) string {
 		}
 	}
 	return best
+}
+
+// topologySuits says that a flavor has a Topology, with the levels asked for, just if the pod set asks for one.
+func (a ask) topologySuits(set *podSetDemand, flavor string) bool {
+	topology := a.catalog.topologyOf(flavor)
+	if !set.placement.asksForTopology() {
+		return topology == ""
+	}
+	return a.catalog.Topologies[topology] != nil && a.topologyRefusal(set, &kueue.ResourceGroup{}, flavor) == ""
 }
 
 type maybeUncovered struct{ ask }

@@ -18,6 +18,8 @@ func ownCauses(workload *cluster.Workload, at *clock) []cause {
 	var causes []cause
 	if workload.Inactive {
 		causes = append(causes, deactivation(workload))
+	} else if barred := workload.Condition(kueue.WorkloadRequeued, metav1.ConditionFalse); barred != nil && strings.HasPrefix(barred.Reason, deactivatedByKueue) {
+		causes = append(causes, blocked(v1alpha1.ReasonDeactivated, v1alpha1.ActorOwner, deactivated{eviction{reason: barred.Reason}, true}))
 	}
 	if workload.Gate != "" {
 		causes = append(causes, held(v1alpha1.ReasonAdmissionGated, v1alpha1.ActorOwner, gated{workload.Gate}))
@@ -70,28 +72,40 @@ func (e eviction) String() string {
 	return strings.TrimSuffix(cmp.Or(e.reason, "cause not recorded")+": "+e.text, ": ")
 }
 
+// deactivatedByKueue starts the reason of an eviction when Kueue itself gives up on a Workload. A job's controller
+// copies that reason to Requeued=False, which reactivation clears only for the bare reason Deactivated.
+const deactivatedByKueue = "DeactivatedDueTo"
+
 func deactivation(workload *cluster.Workload) cause {
 	why := evictionFactsOf(workload)
 	if target := workload.Condition(kueue.WorkloadDeactivationTarget, metav1.ConditionTrue); target != nil {
-		why = eviction{"DeactivatedDueTo" + target.Reason, target.Message}
+		why = eviction{deactivatedByKueue + target.Reason, target.Message}
 	}
-	if strings.HasPrefix(why.reason, "DeactivatedDueTo") {
-		return blocked(v1alpha1.ReasonDeactivated, v1alpha1.ActorOwner, deactivated{why})
+	if strings.HasPrefix(why.reason, deactivatedByKueue) {
+		return blocked(v1alpha1.ReasonDeactivated, v1alpha1.ActorOwner, deactivated{byKueue: why})
 	}
 	return held(v1alpha1.ReasonDeactivated, v1alpha1.ActorOwner, deactivated{})
 }
 
-// deactivated has no eviction when a person did it.
-type deactivated struct{ byKueue eviction }
+type deactivated struct {
+	// byKueue is empty when a person did it.
+	byKueue     eviction
+	reactivated bool
+}
 
 func (f deactivated) word(r reader) (string, []v1alpha1.Fix) {
-	workload := cluster.KindWorkload.Reference(r.member.Namespace, r.member.Workload.Name)
-	patch := newPatch(workload, "json", []operation{{"add", "/spec/active", true}})
 	if f.byKueue == (eviction{}) {
+		patch := newPatch(cluster.KindWorkload.Reference(r.member.Namespace, r.member.Workload.Name), "json", []operation{{"add", "/spec/active", true}})
 		return "The Workload was deactivated: its spec.active is false", []v1alpha1.Fix{ownerFix("Set spec.active of the Workload to true", patch)}
 	}
-	return fmt.Sprintf("Kueue deactivated the Workload (%s)", f.byKueue),
-		[]v1alpha1.Fix{ownerFix("Mend what made Kueue give up, then set spec.active of the Workload to true", patch)}
+	message := fmt.Sprintf("Kueue deactivated the Workload (%s)", f.byKueue)
+	if f.reactivated {
+		message += ", and does not queue it again although spec.active is true"
+	}
+	return message, []v1alpha1.Fix{
+		ownerFix("Mend what made Kueue give up, then delete the job's Workload, and Kueue makes a new one. Setting spec.active to true is not enough", nil),
+		ownerFix("Or submit the job again", nil),
+	}
 }
 
 type gated struct{ by string }
