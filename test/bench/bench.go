@@ -7,7 +7,9 @@ import (
 	"time"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
@@ -33,6 +35,8 @@ type bench struct {
 
 	informerSync   time.Duration
 	manager, kueue sandbox.Process
+	// kueueSettled says that Kueue had finished with the seeded Workloads before churn began.
+	kueueSettled bool
 	// managerStarted is when the manager last started, with the Workloads in place.
 	managerStarted time.Time
 }
@@ -71,6 +75,9 @@ func (b *bench) run(ctx context.Context, steps []step) error {
 		return err
 	}
 	defer b.cluster.Stop()
+	if err := b.serveOneVersion(ctx); err != nil {
+		return err
+	}
 	defer func() { fmt.Printf("### %s\n\n%s\n", b.size, &b.table) }()
 	for _, step := range steps {
 		stepCtx, cancel := context.WithTimeout(ctx, step.lasts+stepTimeout)
@@ -84,6 +91,23 @@ func (b *bench) run(ctx context.Context, steps []step) error {
 		}
 	}
 	return nil
+}
+
+// serveOneVersion stops serving Workloads as v1beta1. The API server keeps a cache of each version, and fills that one
+// through Kueue's webhook: it would list etcd over and over while Kueue is stopped, and then charge Kueue for the conversions.
+func (b *bench) serveOneVersion(ctx context.Context) error {
+	crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: "workloads.kueue.x-k8s.io"}}
+	patch := `[{"op":"test","path":"/spec/versions/0/name","value":"v1beta1"},{"op":"replace","path":"/spec/versions/0/served","value":false}]`
+	return b.cluster.Client.Patch(ctx, crd, client.RawPatch(types.JSONPatchType, []byte(patch)))
+}
+
+// metrics allows for the moment that the scraper's new role takes to count.
+func (b *bench) metrics(ctx context.Context) (metrics sandbox.Metrics, err error) {
+	err = b.cluster.WaitFor(ctx, "the manager's metrics", func(ctx context.Context) (err error) {
+		metrics, err = b.cluster.OperatorMetrics(ctx)
+		return err
+	})
+	return metrics, err
 }
 
 func (b *bench) stopControllers(ctx context.Context) error {

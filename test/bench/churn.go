@@ -116,8 +116,12 @@ func (b *bench) measureChurn(ctx context.Context, period time.Duration) error {
 		return errors.New("no change was timed; give -churn more time")
 	}
 	during := manager.age - managerBefore.age
+	other := "Kueue's controller"
+	if !b.kueueSettled {
+		other += ", which was still starting"
+	}
 	b.table.ratio(fmt.Sprintf("CPU while %.1f jobs a second end and as many arrive", float64(replaced)/during.Seconds()),
-		cores(manager.cpu-managerBefore.cpu, during), cores(kueue.cpu-kueueBefore.cpu, during), "Kueue's controller", 0.2)
+		cores(manager.cpu-managerBefore.cpu, during), cores(kueue.cpu-kueueBefore.cpu, during), other, 0.2)
 	slices.Sort(delays)
 	p99 := delays[int(math.Ceil(0.99*float64(len(delays))))-1]
 	b.table.figure(fmt.Sprintf("From a change to its cause in status, p99 of %d", len(delays)),

@@ -33,7 +33,7 @@ func (b *bench) measureSoak(ctx context.Context, period time.Duration) error {
 			if err := pause(ctx, time.Until(started.Add(after))); err != nil {
 				return err
 			}
-			metrics, metricsErr := b.cluster.OperatorMetrics(ctx)
+			metrics, metricsErr := b.metrics(ctx)
 			manager, managerErr := usageOf(b.manager.PID)
 			if err := errors.Join(metricsErr, managerErr); err != nil {
 				return err

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// settleLimit bounds the wait for Kueue to finish with what it found at its start, or after churn.
+	// settleLimit bounds the wait for Kueue to finish with what it found at its start.
 	settleLimit = 45 * time.Second
 	// idleCores is the use of CPU below which Kueue counts as having finished.
 	idleCores = 0.05
@@ -102,15 +102,15 @@ func (b *bench) startKueue(ctx context.Context) (err error) {
 	if err := b.cluster.WaitForKueue(ctx); err != nil {
 		return err
 	}
-	_, err = b.awaitKueue(ctx)
+	b.kueueSettled, err = b.awaitKueue(ctx, settleLimit)
 	return err
 }
 
 // awaitKueue waits until Kueue is idle, and reports whether it was within the limit.
-func (b *bench) awaitKueue(ctx context.Context) (idle bool, err error) {
+func (b *bench) awaitKueue(ctx context.Context, limit time.Duration) (idle bool, err error) {
 	const window = 2 * time.Second
 	before, err := usageOf(b.kueue.PID)
-	for deadline := time.Now().Add(settleLimit); err == nil && !idle && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(limit); err == nil && !idle && time.Now().Before(deadline); {
 		if err = pause(ctx, window); err != nil {
 			break
 		}

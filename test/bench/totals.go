@@ -13,6 +13,8 @@ import (
 )
 
 const (
+	// restLimit bounds the wait for Kueue to be idle after churn.
+	restLimit     = 15 * time.Second
 	restPeriod    = 10 * time.Second
 	pendingWrites = "kueuestack_diagnoser_pending_writes"
 	// writeCeiling allows for the status of the one stack.
@@ -20,7 +22,7 @@ const (
 )
 
 func (b *bench) measureRest(ctx context.Context) error {
-	idle, err := b.awaitKueue(ctx)
+	idle, err := b.awaitKueue(ctx, restLimit)
 	if err != nil {
 		return err
 	}
@@ -55,7 +57,7 @@ func (b *bench) measureRest(ctx context.Context) error {
 }
 
 func (b *bench) measureTotals(ctx context.Context) error {
-	metrics, metricsErr := b.cluster.OperatorMetrics(ctx)
+	metrics, metricsErr := b.metrics(ctx)
 	manager, managerErr := usageOf(b.manager.PID)
 	kueue, kueueErr := usageOf(b.kueue.PID)
 	writes, writesErr := b.writesSince(b.managerStarted)

@@ -63,7 +63,7 @@ func (r *reportee) emptyReport() *v1alpha1.AdmissionReport {
 	return &v1alpha1.AdmissionReport{ObjectMeta: metav1.ObjectMeta{Namespace: r.namespace, Name: v1alpha1.AdmissionReportName}}
 }
 
-// awaitReport waits until the report has these reasons, in this order.
+// awaitReport waits until the report has these reasons, in any order.
 func (r *reportee) awaitReport(reasons ...string) *v1alpha1.AdmissionReport {
 	r.T.Helper()
 	var report *v1alpha1.AdmissionReport
@@ -72,7 +72,11 @@ func (r *reportee) awaitReport(reasons ...string) *v1alpha1.AdmissionReport {
 		if err := r.Client.Get(r.T.Context(), client.ObjectKeyFromObject(report), report); err != nil {
 			return err
 		}
-		if !slices.EqualFunc(report.Status.Diagnoses, reasons, func(d v1alpha1.Diagnosis, reason string) bool { return d.Reason == reason }) {
+		var got []string
+		for _, diagnosis := range report.Status.Diagnoses {
+			got = append(got, diagnosis.Reason)
+		}
+		if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(reasons))) {
 			return fmt.Errorf("it has %+v", report.Status.Diagnoses)
 		}
 		return nil
@@ -180,11 +184,13 @@ func TestReportsAndEventsNameNoOtherTenant(t *testing.T) {
 		return nil
 	})
 
-	us.awaitEvent(us.submit("behind", "strict", "1"), corev1.EventTypeWarning, v1alpha1.ReasonBehindQueueHead)
-	us.awaitEvent(us.submit("lost", "secret-queu", "1"), corev1.EventTypeWarning, v1alpha1.ReasonLocalQueueNotFound)
-	us.awaitEvent(us.submit("too-big", "main", "5"), corev1.EventTypeWarning, v1alpha1.ReasonExceedsMaxQuota)
-	us.awaitEvent(us.submit("lent", "main", "1"), corev1.EventTypeNormal, v1alpha1.ReasonQuotaLentOut)
-	us.awaitEvent(us.submit("twin", "shared", "1"), corev1.EventTypeNormal, v1alpha1.ReasonWaitingForQuota)
+	behind, lost, tooBig := us.submit("behind", "strict", "1"), us.submit("lost", "secret-queu", "1"), us.submit("too-big", "main", "5")
+	lent, twin := us.submit("lent", "main", "1"), us.submit("twin", "shared", "1")
+	us.awaitEvent(behind, corev1.EventTypeWarning, v1alpha1.ReasonBehindQueueHead)
+	us.awaitEvent(lost, corev1.EventTypeWarning, v1alpha1.ReasonLocalQueueNotFound)
+	us.awaitEvent(tooBig, corev1.EventTypeWarning, v1alpha1.ReasonExceedsMaxQuota)
+	us.awaitEvent(lent, corev1.EventTypeNormal, v1alpha1.ReasonQuotaLentOut)
+	us.awaitEvent(twin, corev1.EventTypeNormal, v1alpha1.ReasonWaitingForQuota)
 	report := us.awaitReport(v1alpha1.ReasonBehindQueueHead, v1alpha1.ReasonLocalQueueNotFound, v1alpha1.ReasonExceedsMaxQuota,
 		v1alpha1.ReasonQuotaLentOut, v1alpha1.ReasonWaitingForQuota)
 

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	ct "github.com/kueuestack/kueuestack/internal/cluster/clustertest"
@@ -15,9 +17,14 @@ import (
 
 // BenchmarkChurn is all that the manager computes for one pass in a busy cluster, with no I/O.
 func BenchmarkChurn(b *testing.B) {
-	for _, size := range []struct{ queues, workloads, shapes int }{{30, 15000, 12}, {1000, 50000, 12}, {30, 15000, 15000}} {
+	for _, size := range []struct{ queues, cohorts, workloads, shapes int }{{30, 5, 15000, 12}, {1000, 10, 50000, 12}, {30, 5, 15000, 15000}} {
 		b.Run(fmt.Sprintf("%d queues/%d workloads/%d shapes", size.queues, size.workloads, size.shapes), func(b *testing.B) {
 			state, now := ct.Busy(size.queues, size.workloads, size.shapes), ct.Epoch.Add(time.Hour)
+			for i := range size.queues {
+				queue := state.ClusterQueues[fmt.Sprintf("team-%d", i)].DeepCopy()
+				queue.Spec.CohortName = kueue.CohortReference(fmt.Sprintf("cohort-%d", i%size.cohorts))
+				state.Put(queue)
+			}
 			var engine diagnose.Engine
 			engine.Run(state, now)
 			b.ReportAllocs()
@@ -25,7 +32,7 @@ func BenchmarkChurn(b *testing.B) {
 				var changed []string
 				for range 4 {
 					i++
-					team := fmt.Sprintf("team-%d", i*5%size.queues)
+					team := fmt.Sprintf("team-%d", i%size.queues)
 					state.Remove(cluster.KindWorkload, team, "new")
 					state.Put(ct.Workload(team, "new", team, 1, "cpu=1"))
 					changed = append(changed, team)
