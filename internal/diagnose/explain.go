@@ -7,6 +7,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/quota"
 )
 
 // Word returns a job's leading cause. For ActorOwner it names no other namespace, job or queue, and has no
@@ -94,22 +95,25 @@ func (r *Result) detailsOf(member Member) *details {
 	d.queues = r.queueHops(member.Workload, wanted)
 	if q := member.class.queue; q != nil {
 		a := ask{q, wanted}
-		holders := a.holdersOf(a.shortKeys())
+		short := a.shortKeys()
+		holders := a.holdersOf(short)
 		d.omitted = max(0, len(holders)-MaxHolders)
-		for _, h := range holders[:len(holders)-d.omitted] {
-			d.holders = append(d.holders, h.export())
+		for _, h := range largest(holders, MaxHolders) {
+			d.holders = append(d.holders, h.export(a.contestedBy(r.queues[h.Workload.Admission.ClusterQueue], short)))
 		}
 	}
 	return d
 }
 
-func (h *holder) export() Holder {
+func (h *holder) export(contested []quota.Usage) Holder {
 	exported := Holder{
 		Namespace: h.Namespace, Kind: h.Job.Kind, Name: h.Job.Name,
 		Workload: h.Workload.Name, ClusterQueue: h.Workload.Admission.ClusterQueue, Priority: h.Workload.Priority,
 	}
-	for _, usage := range h.held {
-		exported.Holds = append(exported.Holds, Share{usage.Flavor, usage.Resource, usage.Amount.Quantity(usage.Resource)})
+	for _, usage := range contested {
+		if held := h.Workload.Admission.Held(usage.Key); held > 0 {
+			exported.Holds = append(exported.Holds, Share{usage.Flavor, usage.Resource, held.Quantity(usage.Resource)})
+		}
 	}
 	return exported
 }

@@ -52,38 +52,53 @@ func (a ask) lack(subject string, claims []claim, chosen []int, f int) string {
 
 // holder is a Workload with its share of the quota that a job lacks.
 type holder struct {
-	Member
-	held []quota.Usage
+	*Member
 	// share is the largest part of what is missing that the Workload's end would free.
 	share float64
 }
 
-// holdersOf returns who in the tree holds the keys that are short, largest first.
+// holdersOf returns, in no order, who in the tree holds the keys that are short.
 func (a ask) holdersOf(short []quota.Usage) []holder {
 	var holders []holder
 	for _, q := range a.queues {
-		for _, member := range q.holders {
-			h := holder{Member: member}
-			for _, usage := range short {
-				// A sibling that stays within its own quota takes nothing that this queue is due.
-				if amount := member.Workload.Admission.Held(usage.Key); amount > 0 && (q == a.queue || a.sharesWith(q, usage)) {
-					h.held = append(h.held, quota.Usage{Key: usage.Key, Amount: amount})
-					h.share = max(h.share, float64(amount)/float64(usage.Amount))
-				}
+		contested := a.contestedBy(q, short)
+		for i := range q.holders {
+			h := holder{Member: &q.holders[i]}
+			for _, usage := range contested {
+				h.share = max(h.share, float64(h.Workload.Admission.Held(usage.Key))/float64(usage.Amount))
 			}
-			if len(h.held) > 0 {
+			if h.share > 0 {
 				holders = append(holders, h)
 			}
 		}
 	}
-	slices.SortFunc(holders, func(x, y holder) int {
-		return cmp.Or(cmp.Compare(y.share, x.share), CompareMembers(&x.Member, &y.Member))
-	})
 	return holders
 }
 
-func (a ask) sharesWith(sibling *queue, usage quota.Usage) bool {
-	return sibling.node.Borrowed(usage.Key) > 0 || usage.Amount > ownQuota(a.node)(usage.Key)
+// contestedBy returns the part of what is short that another queue's jobs can be in the way of. A sibling that stays
+// within its own quota takes nothing that this queue is due.
+func (a ask) contestedBy(other *queue, short []quota.Usage) []quota.Usage {
+	return slices.DeleteFunc(slices.Clone(short), func(usage quota.Usage) bool {
+		return other != a.queue && usage.Amount <= ownQuota(a.node)(usage.Key) && other.node.Borrowed(usage.Key) == 0
+	})
+}
+
+// largest returns the first few holders by share. A cohort can have thousands, so the rest are not sorted.
+func largest(holders []holder, count int) []holder {
+	compare := func(x, y holder) int {
+		if x.share != y.share {
+			return cmp.Compare(y.share, x.share)
+		}
+		return CompareMembers(x.Member, y.Member)
+	}
+	first := make([]holder, 0, count+1)
+	for _, h := range holders {
+		if len(first) < count || compare(h, first[count-1]) < 0 {
+			at, _ := slices.BinarySearchFunc(first, h, compare)
+			first = slices.Insert(first, at, h)[:min(len(first)+1, count)]
+		}
+	}
+	return first
 }
 
 // shortKeys returns what the job lacks now in each flavor that it could get.
@@ -134,8 +149,8 @@ func heldBy(r reader, holders []holder) string {
 		return "It is held by " + counted(len(holders), "job")
 	}
 	names := make([]string, len(holders))
-	for i := range holders[:min(len(holders), v1alpha1.MaxExamples)] {
-		names[i] = holders[i].Reference().String()
+	for i, h := range largest(holders, v1alpha1.MaxExamples) {
+		names[i] = h.Reference().String()
 	}
 	return "It is held by " + few(names)
 }

@@ -102,6 +102,10 @@ func (q *queue) least(k knob, usage quota.Usage) (quota.Amount, bool) {
 	value, balance := *current, q.node.Balance(usage.Key)
 	for range mostSteps {
 		value = value.Plus(usage.Amount.Minus(balance))
+		// No limit keeps a queue from its own quota, so this needs no trial, which would rebuild the tree.
+		if k == (knob{q.node, nominalQuota}) && value != quota.Unlimited {
+			return value, true
+		}
 		before := balance
 		balance = q.turned(k, usage.Key, &value).Balance(usage.Key)
 		overNominal := k.field == lendingLimit && k.node.Layout.IsQueue && value > k.node.Limits(usage.Key).Nominal
