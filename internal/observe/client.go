@@ -80,6 +80,8 @@ func (c *Client) list(ctx context.Context, query Query, each func(cluster.Object
 		request.Param("limit", strconv.Itoa(pageSize))
 		if page.Continue != "" {
 			request.Param("continue", page.Continue)
+		} else if query.cached {
+			request.Param("resourceVersion", "0")
 		}
 		err := stream(ctx, request, func(body io.Reader) (err error) {
 			page, err = codec.readList(body, func(object cluster.Object) error {

@@ -17,6 +17,8 @@ import (
 const (
 	// steadyWatch is how long a watch must have lasted for its end to count as routine.
 	steadyWatch = 10 * time.Second
+	// catchUpTime is how long a watch that follows a failure must last for its kind to count as current again.
+	catchUpTime = time.Second
 	// maxRetryDelay also bounds how late a new CRD or a new right is noticed.
 	maxRetryDelay = 4 * time.Second
 	// maxRelistDelay is longer, since a list that keeps failing halfway is costly to the API server.
@@ -27,6 +29,9 @@ const (
 func (w *Watcher) follow(ctx context.Context, query Query) {
 	var version string
 	retry := newBackoff()
+	// Paging makes the API server decode each Workload from etcd. Its cache is much cheaper, and safe for a first
+	// list: there is nothing yet that it could be older than, and the watch makes up its lag.
+	query.cached = query.Kind == cluster.KindWorkload
 	for {
 		var (
 			err    error
@@ -37,6 +42,7 @@ func (w *Watcher) follow(ctx context.Context, query Query) {
 			w.report(ctx, query.Kind, err)
 		}
 		if version != "" {
+			query.cached = false
 			started := time.Now()
 			version, err = w.applyEvents(ctx, query, version)
 			if time.Since(started) > steadyWatch {
@@ -88,7 +94,10 @@ func (w *Watcher) relist(ctx context.Context, query Query) (version string, list
 
 // applyEvents watches until the stream ends. It returns the version to go on from, which is empty if a list is due.
 func (w *Watcher) applyEvents(ctx context.Context, query Query, version string) (string, error) {
-	opened := func() { w.report(ctx, query.Kind, nil) }
+	// The server accepts even a watch that is too far behind, and only then says so.
+	caughtUp := time.AfterFunc(math.MaxInt64, func() { w.report(ctx, query.Kind, nil) })
+	defer caughtUp.Stop()
+	opened := func() { caughtUp.Reset(catchUpTime) }
 	err := w.client.watch(ctx, query, version, opened, func(event watch.EventType, object cluster.Object) {
 		version = object.GetResourceVersion()
 		if event == watch.Bookmark {

@@ -33,6 +33,8 @@ type Query struct {
 
 	// keep narrows the query where no selector can.
 	keep func(cluster.Object) bool
+	// cached lets the API server answer from its cache, which may lag, in one piece.
+	cached bool
 }
 
 // Relevant returns the query for those objects of a kind that bear on the jobs of a namespace, or of all if it is empty.

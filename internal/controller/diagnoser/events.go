@@ -75,10 +75,11 @@ func (w *eventWriter) recall(ctx context.Context) {
 			w.ledger.record(object.(*corev1.Event))
 			return nil
 		})
-		if err == nil || !sleep(ctx, reviewInterval) {
+		if err == nil || ctx.Err() != nil {
 			return
 		}
-		ctrl.LoggerFrom(ctx).Error(err, "Cannot list Events; trying again")
+		ctrl.LoggerFrom(ctx).Error(err, "Cannot list Events; will retry")
+		sleep(ctx, reviewInterval)
 	}
 }
 
