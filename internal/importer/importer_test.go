@@ -155,6 +155,7 @@ func TestEveryLossIsNamed(t *testing.T) {
 		"mistyped group":         {strings.Replace(clusterQueue("v1beta2", ""), "kueue.x-k8s", "kueu.x-k8s", 1), "cannot be read"},
 		"mistyped kind":          {object("v1beta2", "ResourceFlavour", "name: f", ""), "a stack manages only"},
 		"mistyped Application":   {"{apiVersion: argoproj.io/v1alpha1, kind: application, spec: {source: {chart: kueue}}}", "kind: left out"},
+		"unreadable Application": {"{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: k}, spec: {source: {chart: kueue, targetRevision: 0.19}}}", "Application k: left out"},
 		"no name":                {object("v1beta2", "Cohort", "generateName: c-", ""), "it needs a name"},
 		"admission check":        {object("v1beta2", "AdmissionCheck", "name: x", ""), "AdmissionCheck x: left out"},
 		"Kueue's configuration":  {"{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration}", "spec.install.config"},

@@ -78,8 +78,18 @@ func compareSources(a, b source) int {
 // concernsKueue also holds for a mistyped kind or group, which must not pass as someone else's object.
 func concernsKueue(object *manifest.Object) bool {
 	kind := object.GetKind()
-	return application.InstallsKueue(&object.Unstructured) || kind == kindClusterQueue || kind == kindLocalQueue ||
+	return mayInstallKueue(object) || kind == kindClusterQueue || kind == kindLocalQueue ||
 		strings.Contains(strings.ToLower(object.GetAPIVersion()), "kueue.") && kind != "Workload"
+}
+
+// mayInstallKueue also holds for an Application that mentions Kueue and cannot be read.
+func mayInstallKueue(object *manifest.Object) bool {
+	if object.GroupVersionKind() == application.GroupVersionKind {
+		if _, err := application.FromUnstructured(&object.Unstructured); err != nil {
+			return strings.Contains(fmt.Sprint(object.Object["spec"]), "kueue")
+		}
+	}
+	return application.InstallsKueue(&object.Unstructured)
 }
 
 func (im *importer) namespaceOf(s source) string {

@@ -89,6 +89,7 @@ var syntaxHints = []struct {
 	{regexp.MustCompile(`(?m)^ *\t+ *[^\s#]`), "a tab indents this line: indent with spaces"},
 	{regexp.MustCompile(`(?m)(^ *-?|:)[\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}]`), "a no-break or wide space stands where YAML needs a plain one"},
 	{regexp.MustCompile(`(?m)^[^#"'\n]*\{\{`), "this looks like a template: render it first"},
+	{regexp.MustCompile(`(?m)^[ \t]*/[/*]`), "neither YAML nor JSON has comments of this form: remove it"},
 	{regexp.MustCompile("(?m)^```"), "this is a Markdown fence: remove it"},
 }
 

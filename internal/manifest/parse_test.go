@@ -115,6 +115,7 @@ func TestBadInputNamesItsPlaceAndCause(t *testing.T) {
 		"missing separator":   {clean + clean, "put --- between two objects"},
 		"tab":                 {header + "spec:\n\tsize: 3\n", "line 4: a tab indents"},
 		"no-break space":      {"apiVersion: v1\nkind:\u00a0Thing\nspec: {}\n", "line 2: a no-break or wide space"},
+		"comment in JSON":     {"// note\n{\n\"a\": 1}", "line 1: neither YAML nor JSON has comments"},
 		"template":            {header + "name: {{ .Values.name }}\n", "render it first"},
 		"merge conflict":      {header + "<<<<<<< HEAD\na: 1\n=======\n", "merge conflict"},
 		"cut JSON":            {"{\n\"a\": [1,\n", "invalid JSON: unexpected EOF"},
