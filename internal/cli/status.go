@@ -26,7 +26,8 @@ type clusterStatus struct {
 	Stacks []stackStatus `json:"stacks"`
 	Queues []queueStatus `json:"queues"`
 	v1alpha1.WorkloadSummary
-	Source diagnose.Source `json:"source"`
+	Source     diagnose.Source `json:"source"`
+	Incomplete []string        `json:"incomplete,omitempty"`
 }
 
 type kueueStatus struct {
@@ -126,7 +127,8 @@ func statusOf(view *source.View, name string) (*clusterStatus, error) {
 	jobs, _ := summary.ForStack(result, scope, view.Now)
 	status := &clusterStatus{
 		Kueue:  kueueStatus{Installed: state.Unread[cluster.KindWorkload] != cluster.NotServed},
-		Stacks: []stackStatus{}, Queues: queueStatuses(result, name), WorkloadSummary: jobs.WorkloadSummary, Source: view.Source(),
+		Stacks: []stackStatus{}, Queues: queueStatuses(result, name), WorkloadSummary: jobs.WorkloadSummary,
+		Source: view.Source(), Incomplete: result.Incomplete(),
 	}
 	if controller := state.Controller(); controller != nil {
 		status.Kueue.Namespace, status.Kueue.Version, status.Kueue.Available = controller.Namespace, controller.Version, &controller.Available

@@ -29,7 +29,7 @@ func (p *answerPrinter) status(s *clusterStatus) {
 	if s.Kueue.Installed {
 		p.causes(&s.WorkloadSummary)
 	}
-	p.provenance(&diagnose.Explanation{Source: s.Source})
+	p.provenance(s.Source, s.Incomplete)
 }
 
 func kueueHealth(k kueueStatus) styled {

@@ -110,7 +110,10 @@ func (o *whyOptions) explain(ctx context.Context, question source.Question) erro
 	if err != nil {
 		return err
 	}
-	explanation := view.Diagnose().About(subject)
+	explanation, err := view.Diagnose().About(subject)
+	if err != nil {
+		return err
+	}
 	if o.output.format != formatText {
 		return printData(o.Out, o.output.format, explanation)
 	}

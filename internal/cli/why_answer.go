@@ -104,7 +104,7 @@ func (p *answerPrinter) explanation(e *diagnose.Explanation, headline styled) {
 		p.heading("Kueue says")
 		p.paragraph(2, plain(e.KueueMessage))
 	}
-	p.provenance(e)
+	p.provenance(e.Source, e.Incomplete)
 }
 
 func (p *printer) heading(text string) {
@@ -174,17 +174,17 @@ func (a *app) patchCommand(patch *v1alpha1.Patch) string {
 }
 
 // provenance says when an answer is second-hand or rests on less than everything.
-func (p *answerPrinter) provenance(e *diagnose.Explanation) {
+func (p *answerPrinter) provenance(from diagnose.Source, incomplete []string) {
 	var note string
 	switch {
-	case e.Source == diagnose.SourceReport:
+	case from == diagnose.SourceReport:
 		note = "This answer is from the namespace's AdmissionReport, since you may not read all that it rests on."
-	case e.Source == diagnose.SourceEvent:
+	case from == diagnose.SourceEvent:
 		note = "This answer is from the operator's last Event on the job, since you may not read all that it rests on. It may be out of date."
-	case len(e.Incomplete) > 0:
-		note = "This answer is incomplete: " + sentence(condense(e.Incomplete))
+	case len(incomplete) > 0:
+		note = "This answer is incomplete: " + sentence(condense(incomplete))
 	}
-	if e.Source == diagnose.SourceSnapshot {
+	if from == diagnose.SourceSnapshot {
 		note = "As of the snapshot of " + p.now.UTC().Format(time.DateTime) + " UTC. " + note
 	}
 	if note != "" {

@@ -19,16 +19,17 @@ func (p *answerPrinter) listing(d *source.Diagnosis, groups []*source.Group, nam
 	}
 	if len(groups) == 0 {
 		p.linef("%s", green("Nothing waits "+where+"."))
+		p.provenance(d.Source(), d.Incomplete())
 		return
 	}
 	p.paragraph(0, bold(tally(groups)+" "+strings.Replace(where, "any namespace", "all namespaces", 1)+"."))
 
-	var first diagnose.Explanation
+	from := d.Source()
 	shown := groups[:min(len(groups), v1alpha1.MaxDiagnoses)]
-	for i, group := range shown {
+	for _, group := range shown {
 		e := d.Explain(group.Members[0])
-		if i == 0 || e.Source == diagnose.SourceReport {
-			first = e
+		if e.Source != d.Source() {
+			from = e.Source
 		}
 		p.blank()
 		p.group(group, &e)
@@ -40,7 +41,7 @@ func (p *answerPrinter) listing(d *source.Diagnosis, groups []*source.Group, nam
 	}
 	oldest := groups[0].Members[0]
 	p.linef("For the whole story of one job: %s", cyan(whyCommand(oldest)))
-	p.provenance(&first)
+	p.provenance(from, d.Incomplete())
 }
 
 func whyCommand(member *diagnose.Member) string {

@@ -58,7 +58,7 @@ func (r *Result) Explain(member *Member) Explanation {
 		OmittedHolders: shared.omitted,
 		Position:       r.Position(member),
 		Source:         SourceLive,
-		Incomplete:     r.incomplete(),
+		Incomplete:     r.Incomplete(),
 	}
 	if member.Waits() {
 		explanation.WaitingSince = metav1.NewTime(member.Since)
@@ -140,7 +140,8 @@ func (r *Result) Position(member *Member) *Position {
 	return &Position{ClusterQueue: q.name, Place: ahead + 1, Of: len(order), Approximate: q.orderIsApproximate()}
 }
 
-func (r *Result) incomplete() []string {
+// Incomplete says what could not be read.
+func (r *Result) Incomplete() []string {
 	var notes []string
 	for _, kind := range r.Catalog.ForbiddenKinds() {
 		notes = append(notes, "no right to read "+kind.Info().Resource.GroupResource().String())

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
@@ -14,6 +15,9 @@ import (
 
 // compare lists what happens after the change and would not happen without it.
 func (p *Plan) compare(before, after *settled) {
+	if missing := before.result.Incomplete(); len(missing) > 0 {
+		p.note("What happens to jobs is less certain: %s", strings.Join(missing, "; "))
+	}
 	p.Start = append(p.Start, onlyIn(after.started, before.started)...)
 	p.Evict = append(p.Evict, onlyIn(after.evicted, before.evicted)...)
 	decided := merged(after.started, after.evicted)

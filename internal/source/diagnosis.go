@@ -2,6 +2,7 @@ package source
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
@@ -18,7 +19,18 @@ type Diagnosis struct {
 func (v *View) Diagnose() *Diagnosis { return &Diagnosis{v, diagnose.Run(v.State, v.Now)} }
 
 // About explains the object that was asked about.
-func (d *Diagnosis) About(subject *Subject) diagnose.Explanation { return d.Explain(d.member(subject)) }
+func (d *Diagnosis) About(subject *Subject) (diagnose.Explanation, error) {
+	member := d.member(subject)
+	if member == nil {
+		self := subject.lineage[0]
+		return diagnose.Explanation{}, fmt.Errorf("%s has no job or Pod that Kueue knows of at the moment\n"+
+			"To see what would become of the next, pass its manifest to 'kubectl kueuestack why -f'", self.Reference(self.Namespace))
+	}
+	return d.Explain(member), nil
+}
+
+// Incomplete says what could not be read.
+func (d *Diagnosis) Incomplete() []string { return append(d.Result.Incomplete(), d.gaps...) }
 
 // Explain gives the best answer that the user's rights allow, and says where it comes from.
 func (d *Diagnosis) Explain(member *diagnose.Member) diagnose.Explanation {

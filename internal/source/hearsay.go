@@ -55,7 +55,7 @@ func (r *reading) report(ctx context.Context, told *Hearsay) error {
 		Namespace(r.namespace).Resource("admissionreports").Name(v1alpha1.AdmissionReportName).DoRaw(ctx)
 	switch access := observe.AccessOf(err); {
 	case access == cluster.Forbidden:
-		r.view.gaps = append(r.view.gaps, "no right to read admissionreports."+v1alpha1.GroupVersion.Group)
+		r.gap("no right to read admissionreports." + v1alpha1.GroupVersion.Group)
 		return nil
 	case access == cluster.NotServed:
 		return nil

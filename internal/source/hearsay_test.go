@@ -51,9 +51,9 @@ func TestAnOwnerIsToldTheFreshestAnswer(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			got := view.Diagnose().About(subject)
-			if got.Reason != tc.reason || got.Source != tc.source || strings.Contains(got.Message+got.KueueMessage, "rival") {
-				t.Errorf("got %+v, want %s from %s", got, tc.reason, tc.source)
+			got, err := view.Diagnose().About(subject)
+			if err != nil || got.Reason != tc.reason || got.Source != tc.source || strings.Contains(got.Message+got.KueueMessage, "rival") {
+				t.Errorf("got %+v, %v, want %s from %s", got, err, tc.reason, tc.source)
 			}
 		})
 	}

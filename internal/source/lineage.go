@@ -112,7 +112,7 @@ func (r *reading) lineage(ctx context.Context, q Question, subject *Subject) err
 		return err
 	}
 	subject.lineage = []*cluster.Job{job}
-	if job.Kind == string(cluster.KindDeployment) || job.Kind == "ReplicaSet" {
+	if queuesByPod(job) {
 		return r.children(ctx, object, subject)
 	}
 	for job.Parent != nil && len(subject.lineage) < maxLineage {
@@ -128,6 +128,9 @@ func (r *reading) lineage(ctx context.Context, q Question, subject *Subject) err
 func (r *reading) parent(ctx context.Context, owner *cluster.Owner) (*cluster.Job, error) {
 	resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind))
 	_, job, err := r.get(ctx, resource, owner.Name)
+	if apierrors.IsForbidden(err) {
+		r.gap("no right to read " + resource.GroupResource().String())
+	}
 	if observe.AccessOf(err) != cluster.Readable || (err == nil && !isSame(&job.Owner, owner)) {
 		return &cluster.Job{Owner: *owner, Namespace: r.namespace}, nil
 	}

@@ -177,10 +177,15 @@ func (r *reading) with(use func(*cluster.State)) {
 }
 
 func (r *reading) confine() {
-	r.lock.Lock()
-	defer r.lock.Unlock()
-	if !r.confined {
-		r.confined, r.view.unordered = true, true
-		r.view.gaps = append(r.view.gaps, "no right to read the queues and jobs of other namespaces")
-	}
+	r.with(func(*cluster.State) { r.confined, r.view.unordered = true, true })
+	r.gap("no right to read the queues and jobs of other namespaces")
+}
+
+// gap records, once, something that was left unread.
+func (r *reading) gap(note string) {
+	r.with(func(*cluster.State) {
+		if at, found := slices.BinarySearch(r.view.gaps, note); !found {
+			r.view.gaps = slices.Insert(r.view.gaps, at, note)
+		}
+	})
 }

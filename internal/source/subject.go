@@ -135,10 +135,13 @@ func workloadsOf(work *cluster.Work, jobs []*cluster.Job) []*cluster.Workload {
 	return found
 }
 
-// submitted returns the object in the lineage that Kueue would make a Workload for.
+// submitted returns the object in the lineage that Kueue would make a Workload for, or nil if there is none.
 func (s *Subject) submitted() *cluster.Job {
-	if self := s.lineage[0]; self.Kind == string(cluster.KindPod) && self.Suspended {
+	switch self := s.lineage[0]; {
+	case self.Kind == string(cluster.KindPod) && self.Suspended:
 		return self
+	case queuesByPod(self) && len(s.children) == 0:
+		return nil
 	}
 	for _, job := range slices.Backward(s.lineage) {
 		// An owner that could not be read has no creation time, and tells nothing.
@@ -146,10 +149,16 @@ func (s *Subject) submitted() *cluster.Job {
 			return job
 		}
 	}
-	return s.lineage[0]
+	return nil
+}
+
+// queuesByPod says that each Pod of the object has a Workload of its own.
+func queuesByPod(job *cluster.Job) bool {
+	return job.Kind == string(cluster.KindDeployment) || job.Kind == "ReplicaSet"
 }
 
 // member returns the job to explain for a subject: of several, such as a Deployment's Pods, the most urgent.
+// It is nil for a subject that only makes jobs, and has none.
 func (d *Diagnosis) member(subject *Subject) *diagnose.Member {
 	var members []diagnose.Member
 	for _, workload := range subject.workloads(d.State) {
@@ -164,7 +173,10 @@ func (d *Diagnosis) member(subject *Subject) *diagnose.Member {
 		}
 	}
 	if len(members) == 0 {
-		return new(d.Result.MemberWithoutWorkload(subject.submitted(), d.Now))
+		if job := subject.submitted(); job != nil {
+			return new(d.Result.MemberWithoutWorkload(job, d.Now))
+		}
+		return nil
 	}
 	return new(slices.MinFunc(members, func(a, b diagnose.Member) int {
 		aEnded, bEnded := a.Outlook() == v1alpha1.OutlookFinished, b.Outlook() == v1alpha1.OutlookFinished

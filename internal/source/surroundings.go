@@ -101,7 +101,7 @@ func (r *reading) lines(own, tree sets.Set[string]) []step {
 		needed = needed.Union(wanted)
 	} else {
 		r.view.unordered = true
-		r.view.gaps = append(r.view.gaps, fmt.Sprintf("the place in line, which would take reading over %d Workloads: 'why -A -o json' has it", positionBudget))
+		r.gap(fmt.Sprintf("the place in line is left out, since it takes reading over %d Workloads ('why -A -o json' has it)", positionBudget))
 	}
 
 	var steps []step

@@ -209,10 +209,12 @@ func TestMissingObjectsAndRightsGetAClearMessage(t *testing.T) {
 	t.Parallel()
 	e := harness.Shared(t)
 	namespace, stranger := e.Namespace(nil), e.As(e.User(e.Name("stranger")))
+	e.MustKubectl("create", "cronjob", "idle", "-n", namespace, "--image=job", "--schedule=0 0 30 2 *")
 	for _, tc := range []struct {
 		as            *harness.Env
 		command, want string
 	}{
+		{e, "why cronjob/idle", "has no job or Pod that Kueue knows of"},
 		{e, "why job/absent", "there is no job/absent in namespace " + namespace},
 		{e, "why gizmo/a", `no type "gizmo"`},
 		{e, "why node/sandbox", "a Node is not a job"},
