@@ -7,6 +7,7 @@ package install
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,6 +28,8 @@ type Installer struct {
 	watches           *watches
 	probe             *probe
 	operatorNamespace string
+	// guardForbidden keeps a patch that RBAC refuses from being sent on every pass.
+	guardForbidden atomic.Bool
 }
 
 // Result is the installation's part of a stack's status.

@@ -123,6 +123,9 @@ func (i *Installer) retrySync(ctx context.Context, f *facts) error {
 // guardCRDs tells Argo CD never to prune Kueue's CRDs, which would take every queue and Workload with them.
 // The chart has no value for this.
 func (i *Installer) guardCRDs(ctx context.Context, f *facts) error {
+	if i.guardForbidden.Load() {
+		return nil
+	}
 	for _, kind := range guardedKinds {
 		name := kind + kueueCRDSuffix
 		options, exists := f.kueueCRDs[name]
@@ -133,7 +136,8 @@ func (i *Installer) guardCRDs(ctx context.Context, f *facts) error {
 		_, err := mergePatch(ctx, i.client.Resource(crdResource), name, map[string]any{"metadata": map[string]any{"annotations": annotations}})
 		if apierrors.IsForbidden(err) {
 			// The OLM bundle does not grant this, since OLM wants no operator to write CRDs.
-			log.FromContext(ctx).V(1).Info("Not allowed to keep Kueue's CRDs from being pruned", "crd", name)
+			i.guardForbidden.Store(true)
+			log.FromContext(ctx).Info("Not allowed to keep Kueue's CRDs from being pruned", "crd", name)
 			return nil
 		}
 		if err != nil && !apierrors.IsNotFound(err) {

@@ -14,15 +14,6 @@ import (
 
 const selectorKey = "managedJobsNamespaceSelector"
 
-// Configuration returns, as YAML, the Configuration that Kueue gets from an install.
-func Configuration(install *v1alpha1.Install, operatorNamespace string) ([]byte, error) {
-	values, err := effectiveValues(WithDefaults(install), operatorNamespace)
-	if err != nil {
-		return nil, err
-	}
-	return []byte(values.text(configurationPath...)), nil
-}
-
 // baseConfiguration is the chart's default with one addition. The chart copies the selector into webhooks
 // that fail closed, so without it neither Argo CD nor the operator could start a pod to repair a broken Kueue.
 func baseConfiguration(install *v1alpha1.Install, operatorNamespace string) tree {

@@ -159,7 +159,8 @@ func TestConfigurationIsMergedOverTheChartsDefault(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			configuration := must(treeFromYAML(string(must(Configuration(parseInstall(t, test.install), test.operator)))))
+			values := must(effectiveValues(WithDefaults(parseInstall(t, test.install)), test.operator))
+			configuration := must(treeFromYAML(values.text(configurationPath...)))
 			if diff := cmp.Diff(test.want, configuration.get(test.path...)); diff != "" {
 				t.Errorf("-want +got:\n%s", diff)
 			}
