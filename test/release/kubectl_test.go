@@ -1,0 +1,120 @@
+package release
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/kueuestack/kueuestack/test/harness"
+	"github.com/kueuestack/kueuestack/test/sandbox"
+)
+
+const module = "github.com/kueuestack/kueuestack"
+
+func testInstallYAML(e *harness.Env, dist string) {
+	t := e.T
+	e.MustKubectl("apply", "--server-side", "-f", filepath.Join(dist, "install.yaml"))
+	e.OperatorProcess()
+
+	plugin := unpackPlugin(t, dist)
+	if out := kubectlPlugin(e, plugin, "version"); !strings.Contains(out, "v"+releaseVersion) {
+		t.Errorf("the plugin's version is %q, want v%s", out, releaseVersion)
+	}
+	runMainJob(e, plugin)
+	t.Run("ManagerRights", func(t *testing.T) { testManagerRights(e.For(t)) })
+	t.Run("RolesForPeople", func(t *testing.T) { testRolesForPeople(e.For(t), plugin) })
+	t.Run("PodSecurity", func(t *testing.T) { testPodSecurity(e.For(t)) })
+	t.Run("Samples", func(t *testing.T) { testSamples(e.For(t), plugin) })
+}
+
+func unpackPlugin(t *testing.T, dist string) string {
+	t.Helper()
+	dir := t.TempDir()
+	archive := fmt.Sprintf("kubectl-kueuestack_v%s_%s_%s.tar.gz", releaseVersion, runtime.GOOS, runtime.GOARCH)
+	run(t, dir, nil, "tar", "-xzf", filepath.Join(dist, "plugin", archive))
+	return dir
+}
+
+func testSamples(e *harness.Env, plugin string) {
+	samples := must(filepath.Abs(repositoryRoot + "/config/samples"))(e.T)
+	e.MustKubectl("apply", "--dry-run=server", "--validate=strict", "-f", samples)
+	for _, sample := range must(filepath.Glob(samples + "/*.yaml"))(e.T) {
+		if strings.Contains(readFile(e.T, sample), "kind: KueueStack") {
+			kubectlPlugin(e, plugin, "lint", "--strict", "-f", sample)
+		}
+	}
+}
+
+// testGitURL uses nothing but a Git URL: kubectl builds the kustomization, and Go both programs.
+func testGitURL(e *harness.Env, _ string) {
+	t := e.T
+	repo, commit := publishSource(t)
+	bin, version := goInstall(t, repo, commit)
+	if out := kubectlPlugin(e, bin, "version"); !strings.Contains(out, version) {
+		t.Errorf("the plugin's version is %q, want %s", out, version)
+	}
+
+	e.MustKubectl("apply", "--server-side", "-k", repo.url+"//config/default?ref="+commit)
+	e.OperatorProcess()
+	e.Scale(sandbox.OperatorNamespace, sandbox.OperatorDeployment, 0)
+	startManager(e, filepath.Join(bin, "manager"))
+	runMainJob(e, bin)
+}
+
+// publishSource commits the checkout as it is now, uncommitted changes included, to a new repository.
+func publishSource(t *testing.T) (repo gitRepository, commit string) {
+	t.Helper()
+	repo = newGitRepository(t)
+	for _, dir := range []string{"api", "cmd", "config", "internal"} {
+		if err := os.CopyFS(filepath.Join(repo.dir, dir), os.DirFS(filepath.Join(repositoryRoot, dir))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return repo, repo.commit(map[string]string{
+		"go.mod": readFile(t, repositoryRoot, "go.mod"),
+		"go.sum": readFile(t, repositoryRoot, "go.sum"),
+	})
+}
+
+// goInstall installs both programs at a commit, with repo standing in for the module's home. It
+// shares the module cache, since a new one would mean a cold build, and takes its own version out again.
+func goInstall(t *testing.T, repo gitRepository, commit string) (bin, version string) {
+	t.Helper()
+	bin = t.TempDir()
+	env := []string{
+		"GOBIN=" + bin, "GOPRIVATE=" + module, "GOFLAGS=-modcacherw",
+		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url." + repo.url + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
+	}
+	run(t, bin, env, "go", "install", module+"/cmd/...@"+commit)
+	version = strings.TrimSpace(run(t, bin, env, "go", "list", "-m", "-f", "{{.Version}}", module+"@"+commit))
+
+	cache := strings.TrimSpace(run(t, bin, nil, "go", "env", "GOMODCACHE"))
+	downloads := must(filepath.Glob(filepath.Join(cache, "cache", "download", module, "@v", version+".*")))(t)
+	for _, path := range append(downloads, filepath.Join(cache, module+"@"+version)) {
+		if err := os.RemoveAll(path); err != nil {
+			t.Error(err)
+		}
+	}
+	return bin, version
+}
+
+// startManager runs a manager outside the cluster, as the operator's ServiceAccount, until the test ends.
+func startManager(e *harness.Env, path string) {
+	t := e.T
+	t.Helper()
+	log := must(os.Create(filepath.Join(e.LogsDir(), "installed-manager.log")))(t)
+	manager := exec.CommandContext(t.Context(), path, "--namespace="+sandbox.OperatorNamespace, "--health-probe-bind-address=0")
+	manager.Env = []string{"KUBECONFIG=" + e.ServiceAccount(sandbox.OperatorNamespace, sandbox.OperatorDeployment)}
+	manager.Dir, manager.Stdout, manager.Stderr = t.TempDir(), log, log
+	if err := manager.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = manager.Wait() // The end of the test kills it.
+		_ = log.Close()
+	})
+}
