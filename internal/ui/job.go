@@ -1,26 +1,20 @@
 package ui
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/quota"
 )
-
-const eventsShown = 20
 
 type jobView struct {
 	diagnose.Explanation
@@ -90,7 +84,7 @@ func (s *Server) jobPage(b *board, r *http.Request) page {
 		Fixes:         fixesOf(e.Fixes, s.options.Command), Phases: phasesOf(&e), Path: b.pathOf(j, &e),
 		Needs: b.needs(&e), Requests: b.requests(j, &e), Holders: b.holders(e.Holders),
 	}
-	view.Headline, view.Further, _ = strings.Cut(e.Message, ". ")
+	view.Headline, view.Further = firstSentence(e.Message)
 	view.Caveats = b.caveats(&e)
 	if j.Workload != nil {
 		view.Conditions = b.conditionNotes(j.Workload.Conditions)
@@ -101,6 +95,13 @@ func (s *Server) jobPage(b *board, r *http.Request) page {
 	}
 	view.Events = b.eventNotes(events)
 	return page{template: "job", Title: string(e.Outlook) + ": " + e.Name, Section: sectionWorkloads, Content: view}
+}
+
+func firstSentence(text string) (first, rest string) {
+	if before, after, found := strings.Cut(text, ". "); found {
+		return before + ".", after
+	}
+	return text, ""
 }
 
 func (b *board) standing(j *job, e *diagnose.Explanation) string {
@@ -235,46 +236,4 @@ func (b *board) holders(from []diagnose.Holder) []holder {
 			b.linkTo(cluster.KindClusterQueue, "", h.ClusterQueue), strings.Join(amounts, ", ")}
 	}
 	return holders
-}
-
-func (s *Server) eventsOf(ctx context.Context, j *job) ([]*corev1.Event, error) {
-	subjects := []types.UID{j.Job.UID}
-	if j.Workload != nil {
-		subjects = append(subjects, j.Workload.UID)
-	}
-	var events []*corev1.Event
-	for _, uid := range slices.Compact(subjects) {
-		if uid == "" {
-			continue
-		}
-		about, err := s.source.Events(ctx, j.Namespace, uid)
-		if err != nil {
-			return events, err
-		}
-		events = append(events, about...)
-	}
-	return events, nil
-}
-
-// eventNotes has the newest first. Kueue and the operator say the same on a job and on its Workload: once is enough.
-func (b *board) eventNotes(events []*corev1.Event) []note {
-	slices.SortStableFunc(events, func(x, y *corev1.Event) int { return lastSeen(y).Compare(lastSeen(x)) })
-	var notes []note
-	for _, event := range events {
-		n := note{toneNeutral, event.Reason, cmp.Or(event.ReportingController, event.Source.Component), b.quote(event.Message), b.age(lastSeen(event))}
-		if event.Type == corev1.EventTypeWarning {
-			n.Tone, n.Title = toneWaiting, "Warning: "+n.Title
-		}
-		if len(notes) < eventsShown && !slices.ContainsFunc(notes, func(seen note) bool { return seen.Title == n.Title && seen.Text == n.Text }) {
-			notes = append(notes, n)
-		}
-	}
-	return notes
-}
-
-func lastSeen(event *corev1.Event) time.Time {
-	if event.Series != nil {
-		return event.Series.LastObservedTime.Time
-	}
-	return cmp.Or(event.LastTimestamp.Time, event.EventTime.Time)
 }

@@ -70,7 +70,7 @@ func frameOf(p page, b *board, origin string) frame {
 	case b.Health.Err != nil:
 		f.Pulse = message{Tone: toneBlocked, Title: "Disconnected"}
 		f.Notices = append(f.Notices, message{toneBlocked, "The cluster cannot be read.",
-			"This is the last that was known, and it will update once the cluster answers. " + b.Health.Err.Error()})
+			"This is the last that was known, and it will update once the cluster answers. The error: " + b.Health.Err.Error()})
 	case !b.Health.Synced:
 		f.Pulse = message{Tone: toneNeutral, Title: "Loading"}
 	}

@@ -45,7 +45,7 @@ func TestPagesSay(t *testing.T) {
 			"cpu on on-demand 10 of 8 used · 2 borrowed · 8 waiting", "cpu on on-demand 3 of 8 used · 2 lent",
 			"company cohort research cohort speech (lends) vision (borrows)",
 		},
-		"/workloads": {"finetune Job in vision Waiting WaitingForQuota vision to vision 1000 high-priority 1 of 3 3h", "1–8 of 8"},
+		"/workloads": {"finetune Job in vision Waiting WaitingForQuota vision 1000 high-priority 1 of 3 3h", "1–8 of 8"},
 		"/jobs/vision/Job/huge": {
 			"Blocked ExceedsMaxQuota", "It has waited 3h for admission", "Admission: blocked Pod scheduling: not begun", "patch ClusterQueue vision",
 			"Flavors · Blocked here on-demand Needs 16 cpu, gets 12 at most spot Ruled out", "main × 4 cpu 4 16 Nothing",

@@ -76,7 +76,7 @@ func (b *board) addHop(s *stop, traced diagnose.Hop, e *diagnose.Explanation) {
 	case len(s.Hops) > 0:
 		s.Label = string(traced.Type) + "s"
 	}
-	if h.Stuck && traced.Type != diagnose.HopFlavor {
+	if h.Stuck && traced.Note == "" && traced.Type != diagnose.HopFlavor {
 		h.Lines = append(h.Lines, traced.Reason)
 	}
 	if h.Stuck && traced.Reason == e.Reason {

@@ -86,6 +86,9 @@ func TestImportedQueuesAreAdoptedWithNoJobDisturbed(t *testing.T) {
 	if diff := cmp.Diff(e.WithStdin(byHand).Plugin("import", "-f", "-", "--name", name), live); diff != "" {
 		t.Errorf("the files and the cluster import differently:\n%s", diff)
 	}
+	if plan := e.WithStdin(live.Stdout).Plugin("plan", "-f", "-"); plan.ExitCode != 0 {
+		t.Errorf("plan objects to the imported stack: %+v", plan)
+	}
 	e.Apply("%s", live.Stdout)
 	e.WaitStack(name, v1alpha1.ConditionReady, metav1.ConditionTrue, "")
 
@@ -165,6 +168,9 @@ func TestTheHandoverStepsWork(t *testing.T) {
 	}}
 	e.Create(flavor)
 	imported := e.Plugin("import", "-l", "test="+name, "--name", name)
+	e.Apply("%s", imported.Stdout)
+	e.WaitStack(name, v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonOwnershipConflict)
+
 	for line := range strings.Lines(imported.Stderr) {
 		if words := strings.Fields(line); len(words) > 0 && words[0] == "kubectl" {
 			e.MustKubectl(words[1:]...)

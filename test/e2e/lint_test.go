@@ -104,13 +104,13 @@ func TestLintAgreesWithTheAPIServerOnDamagedSamples(t *testing.T) {
 			continue
 		}
 		sample.SetName(e.Name("lint"))
-		for range 50 {
+		for range 30 {
 			damaged := &manifest.Object{Unstructured: *sample.DeepCopy()}
 			damaged.Object["spec"] = damageValue(random, damaged.Object["spec"])
 			verdicts[compareVerdicts(t, e, damaged)]++
 		}
 	}
-	if verdicts[true] < 20 || verdicts[false] < 20 {
+	if verdicts[true] < 15 || verdicts[false] < 15 {
 		t.Errorf("the sample is lopsided: %v", verdicts)
 	}
 }

@@ -18,7 +18,7 @@ import (
 )
 
 // Timeout is how long Eventually waits. It is generous, for starved machines.
-const Timeout = 3 * time.Minute
+const Timeout = 75 * time.Second
 
 // Eventually polls until check returns nil.
 func (e *Env) Eventually(what string, check func() error) {

@@ -43,8 +43,7 @@ function morph(node, fresh) {
     node.nodeValue = fresh.nodeValue;
     return;
   }
-  if (node === document.activeElement && node.matches("input, select")) return;
-  if (node.matches("details")) fresh.open = node.open;
+  if (node.matches(".copy") || (node === document.activeElement && node.matches("input, select"))) return;
   for (const name of node.getAttributeNames()) {
     if (!fresh.hasAttribute(name)) node.removeAttribute(name);
   }
@@ -101,10 +100,13 @@ async function refresh() {
 function show(fresh) {
   const verdict = () => document.getElementById("verdict")?.textContent;
   const before = verdict();
+  const focused = document.activeElement;
   for (const id of ["source", "main"]) {
     const part = fresh.getElementById(id);
     if (part) morph(document.getElementById(id), part);
   }
+  // An element that was moved has lost the focus.
+  if (focused !== document.activeElement) focused?.focus({ preventScroll: true });
   if (fresh.title) document.title = fresh.title;
   if (verdict() && verdict() !== before) announce(verdict());
   root.dataset.link = "up";

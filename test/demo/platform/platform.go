@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +19,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/test/sandbox"
+	"github.com/kueuestack/kueuestack/test/sandbox/programs"
 )
 
 // StackName is the name of the sample stack.
@@ -26,16 +29,25 @@ const StackName = "demo"
 var stack string
 
 // Start runs a cluster with Argo CD, the operator, Nodes and two teams' namespaces, and no Kueue.
+// Its BinDir has the plugin too.
 func Start(ctx context.Context, dir string, progress io.Writer) (*sandbox.Cluster, error) {
 	cluster, err := sandbox.Start(ctx, sandbox.Options{Dir: dir, ArgoCD: true, Operator: true, Progress: progress})
 	if err != nil {
 		return nil, err
 	}
-	if err := populate(ctx, cluster); err != nil {
+	if err := errors.Join(populate(ctx, cluster), linkPlugin(ctx, cluster, progress)); err != nil {
 		cluster.Stop()
 		return nil, err
 	}
 	return cluster, nil
+}
+
+func linkPlugin(ctx context.Context, cluster *sandbox.Cluster, progress io.Writer) error {
+	plugin, err := programs.Own(ctx, progress, "kubectl-kueuestack")
+	if err != nil {
+		return err
+	}
+	return os.Symlink(plugin, filepath.Join(cluster.BinDir(), filepath.Base(plugin)))
 }
 
 func populate(ctx context.Context, cluster *sandbox.Cluster) error {
