@@ -170,7 +170,7 @@ func registrationCure(install *v1alpha1.Install) string {
 	cure := fmt.Sprintf("Correct spec.install.argoCD.destination, or register the cluster: namespace %s needs a Secret "+
 		"labelled argocd.argoproj.io/secret-type=cluster with %s.", install.ArgoCD.Namespace, key)
 	if application.Registration(install) != nil {
-		cure += " kubectl kueuestack render prints it."
+		cure += " kubectl kueuestack render --registration prints it."
 	}
 	return cure
 }

@@ -1,0 +1,43 @@
+// Package install follows one cluster from bare, through Argo CD installing, upgrading and removing Kueue,
+// to installing it again.
+package install
+
+import (
+	"os"
+	"testing"
+
+	"github.com/kueuestack/kueuestack/test/harness"
+	"github.com/kueuestack/kueuestack/test/sandbox"
+)
+
+func TestMain(m *testing.M) { os.Exit(harness.Main(m, sandbox.Options{Operator: true, Audit: true})) }
+
+// TestInstall is ordered so that Kueue is installed as seldom as can be. Each step sets up what it needs, so it
+// also runs alone, and after one that failed. Only the first two need a cluster that has never had Kueue.
+func TestInstall(t *testing.T) {
+	env := harness.Shared(t)
+	for _, step := range []struct {
+		name string
+		run  func(*platform)
+	}{
+		{"ArgoCDErrorsAreExplained", argoCDErrorsAreExplained},
+		{"FailedSyncIsRetried", failedSyncIsRetried},
+		{"PatchRangeFollowsNewRelease", patchRangeFollowsNewRelease},
+		{"EKSStackRunsJobs", eksStackRunsJobs},
+		{"SecondInstallerStallsQuietly", secondInstallerStallsQuietly},
+		{"DriftIsPutBackUnlessSuspended", driftIsPutBackUnlessSuspended},
+		{"DowngradeIsRefused", downgradeIsRefused},
+		{"InstallIsRemovedAndApplicationAdopted", installIsRemovedAndApplicationAdopted},
+		{"ManagerIsKilledInEditAndRetirement", managerIsKilledInEditAndRetirement},
+		{"KueueIsStopped", kueueIsStopped},
+		{"APIServerIsRestarted", apiServerIsRestarted},
+		{"StandbyTakesOver", standbyTakesOver},
+		{"DeletedAndInstalledAgain", deletedAndInstalledAgain},
+	} {
+		t.Run(step.name, func(t *testing.T) {
+			p := newPlatform(env.For(t))
+			defer p.explainFailure()
+			step.run(p)
+		})
+	}
+}
