@@ -73,6 +73,14 @@ test-browser: ## Test the web page in headless Chromium: the one on PATH, or CHR
 	go run ./test/cmd/sandbox provision
 	go test -count=1 -timeout 30m ./test/browser
 
+.PHONY: test-compat
+test-compat: export KUEUESTACK_FROM_SOURCE := 1
+test-compat: export KUEUESTACK_ARGOCD_MAJOR := 3
+test-compat: export KUEUESTACK_KUEUE_VERSION := 0.17.8
+test-compat: ## Run the end-to-end tests on Kubernetes 1.36, Argo CD 3 with an oci:// source, and Kueue 0.17.
+	go run ./test/cmd/sandbox provision
+	go test -p 1 -parallel 8 -count=1 -timeout 60m ./test/e2e ./test/install
+
 ##@ Try
 
 .PHONY: demo

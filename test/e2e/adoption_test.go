@@ -13,6 +13,7 @@ import (
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/test/harness"
 	"github.com/kueuestack/kueuestack/test/sandbox"
+	"github.com/kueuestack/kueuestack/test/sandbox/programs"
 )
 
 func TestEachAdoptionPolicyTakesNoMoreThanItMay(t *testing.T) {
@@ -103,7 +104,7 @@ func TestManagedKueuesObjectsAreUsedAndNeverWritten(t *testing.T) {
       namespaceSelector: {matchLabels: {team: @research}}, localQueues: [{name: batch}]},
     {name: @analytics, cohortName: @shared, quotas: [{flavor: @aks-cpu, nominalQuota: {cpu: 24, memory: 96Gi}}], localQueues: [{namespace: $ns}]}]`
 	p.declare(spec)
-	if status := p.ready().Status; status.KueueVersion != sandbox.KueueVersion || meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionApplicationSynced) != nil {
+	if status := p.ready().Status; status.KueueVersion != programs.KueueVersion || meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionApplicationSynced) != nil {
 		t.Errorf("want Kueue's version and no ApplicationSynced, got %+v", status)
 	}
 	borrower, own := harness.Job(research, "job", "batch", harness.Requests("cpu", "60"), harness.Priority(p.expand("@aks-high"))), harness.Job(p.ns, "job", p.expand("@analytics"))

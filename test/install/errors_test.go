@@ -61,7 +61,7 @@ spec:
   clusterResourceWhitelist: [{group: "*", kind: "*"}]
 `
 
-// failedSyncIsRetried leaves Kueue 0.19.0 installed, for the next step to upgrade.
+// failedSyncIsRetried leaves the earlier release installed, for the next step to upgrade.
 func failedSyncIsRetried(p *platform) {
 	p.needArgoCD()
 	manager := p.OperatorProcess()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/test/sandbox"
+	"github.com/kueuestack/kueuestack/test/sandbox/programs"
 )
 
 // expectQuiet wakes the stacks, and fails if the operator then writes anything. Dry runs count.
@@ -54,7 +55,7 @@ func secondInstallerStallsQuietly(p *platform) {
 	p.expect(rival.Name, v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonInstallConflict, "KueueStack "+stackName)
 	p.WaitStack(stackName, v1alpha1.ConditionWorkloadsAdmitted, metav1.ConditionFalse, v1alpha1.ReasonWaitingForQuota)
 	p.expectQuiet(stackName, rival.Name)
-	if app := p.application(); app.Labels[v1alpha1.StackLabel] != stackName || app.Spec.Source.TargetRevision != sandbox.KueueVersion {
+	if app := p.application(); app.Labels[v1alpha1.StackLabel] != stackName || app.Spec.Source.TargetRevision != programs.KueueVersion {
 		p.T.Errorf("the rival took the Application: %+v", app)
 	}
 	p.ready()
@@ -107,7 +108,7 @@ func installIsRemovedAndApplicationAdopted(p *platform) {
 	if slices.ContainsFunc(stack.Status.Conditions, func(c metav1.Condition) bool { return c.Type == v1alpha1.ConditionApplicationSynced }) {
 		p.T.Errorf("a stack without install has the conditions %+v", stack.Status.Conditions)
 	}
-	if stack.Status.KueueVersion != sandbox.KueueVersion {
+	if stack.Status.KueueVersion != programs.KueueVersion {
 		p.T.Errorf("kueueVersion is %q", stack.Status.KueueVersion)
 	}
 

@@ -23,6 +23,7 @@ import (
 	"github.com/kueuestack/kueuestack/internal/render/application"
 	"github.com/kueuestack/kueuestack/test/harness"
 	"github.com/kueuestack/kueuestack/test/sandbox"
+	"github.com/kueuestack/kueuestack/test/sandbox/programs"
 )
 
 // Names in config/samples/eks.yaml.
@@ -89,7 +90,8 @@ func (p *platform) sample(edits ...edit) v1alpha1.KueueStackSpec {
 	p.Must(err)
 	var stack v1alpha1.KueueStack
 	p.Must(yaml.UnmarshalStrict(text, &stack))
-	stack.Spec.Install.ChartRepository = p.Registry
+	stack.Spec.Install.ChartRepository = sandbox.ChartSource(p.Registry)
+	stack.Spec.Install.Version = programs.KueueVersion
 	stack.Spec.Install.ArgoCD.Destination = v1alpha1.Destination{}
 	for _, change := range edits {
 		change(&stack.Spec)

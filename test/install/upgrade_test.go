@@ -1,16 +1,23 @@
 package install
 
 import (
+	"fmt"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/test/sandbox"
 	"github.com/kueuestack/kueuestack/test/sandbox/programs"
 )
 
-const earlierRelease = "0.19.0"
+// minor is that of the Kueue under test, and earlierRelease the first of that minor.
+var (
+	minor          = version.MustParse(programs.KueueVersion).Minor()
+	earlierRelease = fmt.Sprintf("0.%d.0", minor)
+	patchRange     = fmt.Sprintf("0.%d.*", minor)
+)
 
 // mirror is a repository that gets its releases one at a time.
 func (p *platform) mirror() string { return strings.Replace(p.Registry, "/", "/mirror/", 1) }
@@ -22,7 +29,7 @@ func (p *platform) followingMirror() edit {
 	p.Must(err)
 	p.Must(p.PublishChartTo(p.T.Context(), p.mirror(), earlierRelease))
 	return func(spec *v1alpha1.KueueStackSpec) {
-		spec.Install.ChartRepository, spec.Install.Version = p.mirror(), "0.19.*"
+		spec.Install.ChartRepository, spec.Install.Version = sandbox.ChartSource(p.mirror()), patchRange
 	}
 }
 
@@ -33,10 +40,10 @@ func patchRangeFollowsNewRelease(p *platform) {
 	jobs := p.startLoad()
 	before := p.KueueProcess()
 
-	p.Must(p.PublishChartTo(p.T.Context(), p.mirror(), sandbox.KueueVersion))
+	p.Must(p.PublishChartTo(p.T.Context(), p.mirror(), programs.KueueVersion))
 	// Argo CD would find it by itself, within minutes.
 	p.patchApplication(`metadata: {annotations: {argocd.argoproj.io/refresh: hard}}`)
-	p.eventuallyStack("the new version", func(stack *v1alpha1.KueueStack) bool { return stack.Status.KueueVersion == sandbox.KueueVersion })
+	p.eventuallyStack("the new version", func(stack *v1alpha1.KueueStack) bool { return stack.Status.KueueVersion == programs.KueueVersion })
 	p.Must(p.WaitForRollout(p.T.Context(), sandbox.KueueNamespace, sandbox.KueueDeployment))
 	p.ready()
 	if p.KueueProcess().Pod == before.Pod {
@@ -58,10 +65,10 @@ func (p *platform) expectCRDsGuarded() {
 func downgradeIsRefused(p *platform) {
 	p.install()
 	jobs := p.startLoad()
-	for _, version := range []string{"0.18.3", "0.16.*"} {
-		p.declare(func(spec *v1alpha1.KueueStackSpec) { spec.Install.Version = version })
-		p.expect(stackName, v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonUnsupportedVersionChange, version, "0.19.* or later")
-		if got := p.application().Spec.Source.TargetRevision; got != sandbox.KueueVersion {
+	for _, older := range []string{fmt.Sprintf("0.%d.3", minor-1), "0.15.*"} {
+		p.declare(func(spec *v1alpha1.KueueStackSpec) { spec.Install.Version = older })
+		p.expect(stackName, v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonUnsupportedVersionChange, older, patchRange+" or later")
+		if got := p.application().Spec.Source.TargetRevision; got != programs.KueueVersion {
 			p.T.Errorf("the Application now asks for %s", got)
 		}
 	}

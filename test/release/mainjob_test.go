@@ -11,6 +11,7 @@ import (
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/test/harness"
 	"github.com/kueuestack/kueuestack/test/sandbox"
+	"github.com/kueuestack/kueuestack/test/sandbox/programs"
 )
 
 // stackName is the same in every step, so that each takes over the Application of the one before.
@@ -39,7 +40,7 @@ spec:
       nominalQuota: {cpu: %[5]d}
     localQueues:
     - namespace: %[4]s
-`, stackName, sandbox.KueueVersion, e.Registry, namespace, cpus)
+`, stackName, programs.KueueVersion, sandbox.ChartSource(e.Registry), namespace, cpus)
 }
 
 // runMainJob takes a stack to Ready, has a job that is too large explained by the operator and by

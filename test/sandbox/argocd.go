@@ -46,13 +46,13 @@ func (c *Cluster) InstallArgoCD(ctx context.Context) error {
 	if len(c.servers) == 0 {
 		return errAttached
 	}
-	for _, program := range []programs.Program{programs.ArgoCD, programs.Kueue(KueueVersion)} {
+	for _, program := range []programs.Program{programs.ArgoCD, programs.Kueue(programs.KueueVersion)} {
 		if _, err := program.Path(ctx, c.progress); err != nil {
 			return err
 		}
 	}
 	defer programs.Step(c.progress, "Starting Argo CD")()
-	if err := errors.Join(c.configureArgoCD(ctx), c.PublishChart(ctx, KueueVersion)); err != nil {
+	if err := errors.Join(c.configureArgoCD(ctx), c.PublishChart(ctx, programs.KueueVersion)); err != nil {
 		return err
 	}
 	redis, redisErr := c.startRedis()

@@ -59,7 +59,7 @@ type Options struct {
 type Addresses struct {
 	// Server is the URL of the API server, and EtcdEndpoint that of etcd.
 	Server, EtcdEndpoint string
-	// Registry is the value for a stack's spec.install.chartRepository.
+	// Registry is the repository that has Kueue's chart.
 	Registry string
 }
 
@@ -220,12 +220,12 @@ func (c *Cluster) connect() (err error) {
 func Provision(ctx context.Context, progress io.Writer) error {
 	for _, program := range []programs.Program{
 		programs.Kubectl, programs.Helm, programs.Etcd, programs.APIServer, programs.ControllerManager,
-		programs.Scheduler, programs.Kueue(KueueVersion), programs.ArgoCD,
+		programs.Scheduler, programs.Kueue(programs.KueueVersion), programs.ArgoCD,
 	} {
 		if _, err := program.Path(ctx, progress); err != nil {
 			return err
 		}
 	}
-	_, err := programs.KueueChart(ctx, KueueVersion)
+	_, err := programs.KueueChart(ctx, programs.KueueVersion)
 	return err
 }

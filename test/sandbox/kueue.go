@@ -21,9 +21,8 @@ import (
 	"github.com/kueuestack/kueuestack/test/sandbox/programs"
 )
 
-// The Kueue that InstallKueue installs.
+// Where InstallKueue puts Kueue.
 const (
-	KueueVersion    = "0.19.1"
 	KueueNamespace  = "kueue-system"
 	KueueDeployment = "kueue-controller-manager"
 )
@@ -31,11 +30,11 @@ const (
 // InstallKueue applies Kueue's chart with the given values, and waits until that Kueue alone answers.
 // Calling it again changes the configuration.
 func (c *Cluster) InstallKueue(ctx context.Context, values map[string]any) error {
-	if _, err := programs.Kueue(KueueVersion).Path(ctx, c.progress); err != nil {
+	if _, err := programs.Kueue(programs.KueueVersion).Path(ctx, c.progress); err != nil {
 		return err
 	}
-	defer programs.Step(c.progress, "Installing Kueue %s", KueueVersion)()
-	chart, err := programs.KueueChart(ctx, KueueVersion)
+	defer programs.Step(c.progress, "Installing Kueue %s", programs.KueueVersion)()
+	chart, err := programs.KueueChart(ctx, programs.KueueVersion)
 	if err != nil {
 		return err
 	}
@@ -67,7 +66,7 @@ func (c *Cluster) WaitForKueue(ctx context.Context) error {
 // KueueConfig returns Helm values that set Kueue's Configuration to the chart's default with a merge patch, in YAML, laid over it.
 func KueueConfig(ctx context.Context, patch string) (map[string]any, error) {
 	helm, helmErr := programs.Helm.Path(ctx, nil)
-	chart, chartErr := programs.KueueChart(ctx, KueueVersion)
+	chart, chartErr := programs.KueueChart(ctx, programs.KueueVersion)
 	if err := errors.Join(helmErr, chartErr); err != nil {
 		return nil, err
 	}

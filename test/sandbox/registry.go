@@ -33,6 +33,14 @@ func (c *Cluster) startRegistry(context.Context) error {
 	return nil
 }
 
+// ChartSource is a repository as a stack's chartRepository: an oci:// URL for the Argo CD that takes one.
+func ChartSource(repository string) string {
+	if programs.ArgoCD3 {
+		return "oci://" + repository + "/kueue"
+	}
+	return repository
+}
+
 // PublishChart puts the chart of a Kueue release, such as 0.19.0, in the Registry.
 func (c *Cluster) PublishChart(ctx context.Context, version string) error {
 	return c.PublishChartTo(ctx, c.Registry, version)

@@ -70,7 +70,7 @@ func populate(ctx context.Context, cluster *sandbox.Cluster) error {
 
 // Stack is the sample stack, as YAML, with the cluster's own chart registry.
 func Stack(cluster *sandbox.Cluster) string {
-	return strings.ReplaceAll(stack, "$REGISTRY", cluster.Registry)
+	return strings.ReplaceAll(stack, "$REGISTRY", sandbox.ChartSource(cluster.Registry))
 }
 
 // Install applies the stack and waits until it is Ready, showing each step of its conditions on the way.

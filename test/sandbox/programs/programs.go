@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os/exec"
 	"path/filepath"
 
 	"github.com/kueuestack/kueuestack/test/sandbox/process"
@@ -40,7 +39,7 @@ var (
 		Go: &Go{Module: "helm", Package: "helm.sh/helm/v3/cmd/helm",
 			Variables: []string{"helm.sh/helm/v3/internal/version.version=$VERSION"}},
 	}
-	ArgoCD = Program{Name: "argocd", Go: &Go{Module: "argocd", Package: "github.com/argoproj/argo-cd/v2/cmd"}}
+	ArgoCD = argoCD()
 )
 
 func kubernetes(name, condaPackage string) Program {
@@ -65,7 +64,7 @@ func Kueue(version string) Program {
 
 // Path returns the executable, first installing or building it if it is not cached. progress may be nil.
 func (p Program) Path(ctx context.Context, progress io.Writer) (string, error) {
-	if _, err := exec.LookPath("micromamba"); err == nil && p.Conda != nil {
+	if p.Conda != nil && useConda() {
 		return p.install(ctx, progress)
 	}
 	if p.Go == nil {

@@ -1,0 +1,27 @@
+package programs
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+)
+
+// The environment can ask for other programs than the usual ones, as `make test-compat` does.
+var (
+	// KueueVersion is the release of Kueue that a cluster installs.
+	KueueVersion = cmp.Or(os.Getenv("KUEUESTACK_KUEUE_VERSION"), "0.19.1")
+	// ArgoCD3 says that Argo CD is of major version 3, and not 2.
+	ArgoCD3 = os.Getenv("KUEUESTACK_ARGOCD_MAJOR") == "3"
+)
+
+func argoCD() Program {
+	if ArgoCD3 {
+		return Program{Name: "argocd", Go: &Go{Module: "argocd3", Package: "github.com/argoproj/argo-cd/v3/cmd"}}
+	}
+	return Program{Name: "argocd", Go: &Go{Module: "argocd", Package: "github.com/argoproj/argo-cd/v2/cmd"}}
+}
+
+func useConda() bool {
+	_, err := exec.LookPath("micromamba")
+	return err == nil && os.Getenv("KUEUESTACK_FROM_SOURCE") == ""
+}
