@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [verify lint, test, dist image]
+        targets: [verify lint, test test-browser, dist image]
     steps:
     - uses: actions/checkout@v4
       with:

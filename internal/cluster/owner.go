@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"strings"
+	"unicode"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,7 +32,15 @@ func ownerFrom(reference *metav1.OwnerReference) Owner {
 	return Owner{APIVersion: intern(reference.APIVersion), Kind: intern(reference.Kind), Name: reference.Name, UID: reference.UID}
 }
 
+// workloadOwner passes over an owner whose kind could not be one, since a kind starts an argument of the commands that are printed.
 func workloadOwner(workload *kueue.Workload) Owner {
+	if owner := claimedOwner(workload); owner.Kind != "" && unicode.IsLetter(rune(owner.Kind[0])) {
+		return owner
+	}
+	return Owner{APIVersion: intern(kueue.SchemeGroupVersion.String()), Kind: string(KindWorkload), Name: workload.Name, UID: workload.UID}
+}
+
+func claimedOwner(workload *kueue.Workload) Owner {
 	if controller := metav1.GetControllerOfNoCopy(workload); controller != nil {
 		return ownerFrom(controller)
 	}
@@ -47,7 +56,7 @@ func workloadOwner(workload *kueue.Workload) Owner {
 	if len(workload.OwnerReferences) > 0 || workload.Annotations[GroupWorkloadAnnotation] == "true" {
 		return Owner{Kind: PodGroupKind, Name: workload.Name}
 	}
-	return Owner{APIVersion: intern(kueue.SchemeGroupVersion.String()), Kind: string(KindWorkload), Name: workload.Name, UID: workload.UID}
+	return Owner{}
 }
 
 // parentOf returns the controller of a Job or Pod, seeing through a Deployment's ReplicaSet.

@@ -19,14 +19,14 @@ func holderCauses(c *catalog, workload *cluster.Workload, pods *podIndex, at *cl
 		return []cause{waiting(v1alpha1.ReasonRequeueBackoff, draining{evictionFactsOf(workload)})}
 	case !workload.Admitted:
 		return checksCauses(c, workload.Admission)
-	case slices.ContainsFunc(workload.Admission.Checks, c.dispatches):
+	case slices.ContainsFunc(workload.Admission.Checks, func(check cluster.Check) bool { return c.dispatches(check.Name) }):
 		return nil // Its pods are in another cluster.
 	}
 	return podCauses(c, workload, pods, at)
 }
 
-func (c *catalog) dispatches(check cluster.Check) bool {
-	object := c.AdmissionChecks[check.Name]
+func (c *catalog) dispatches(check string) bool {
+	object := c.AdmissionChecks[check]
 	return object != nil && object.Spec.ControllerName == cluster.MultiKueueCheckController
 }
 
@@ -61,7 +61,7 @@ func (f pendingCheck) word(r reader) (string, []v1alpha1.Fix) {
 	} else {
 		message += "says: " + f.check.Message
 	}
-	if r.catalog.dispatches(f.check) {
+	if r.catalog.dispatches(f.check.Name) {
 		return message, []v1alpha1.Fix{adminFix("The job waits for a worker cluster to admit it: ask the same question there", nil)}
 	}
 	return message, []v1alpha1.Fix{adminFix("If this lasts, look at "+controller, nil)}

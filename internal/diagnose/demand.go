@@ -25,6 +25,8 @@ type demand struct {
 	invalid string
 	// claimsDevices says that DRA adds requests that only Kueue can work out.
 	claimsDevices bool
+	// fromLimits says that a limit stands in for a request, which a LimitRange could make smaller.
+	fromLimits bool
 }
 
 type demandKey struct {
@@ -38,6 +40,8 @@ type podSetDemand struct {
 	count    int32
 	minCount int32
 	perPod   []request
+	// named is what the pods themselves request, before exclusions and transformations. It is set only for a topology request.
+	named []corev1.ResourceName
 	// together names the pod sets that must get the same flavors.
 	together  string
 	placement *placement
@@ -114,6 +118,7 @@ func (dc *demandCache) of(c *catalog, namespace string, shape cluster.Shape) *de
 	d := &demand{demandKey: key}
 	for _, set := range shape.PodSets() {
 		spec := &set.Template.Spec
+		d.fromLimits = d.fromLimits || slices.ContainsFunc(partsOf(spec), part.lacksRequest)
 		c.adjust(key.namespace, spec)
 		if d.invalid == "" {
 			d.invalid = brokenLimit(spec, c.limitRanges[key.namespace])
@@ -130,10 +135,12 @@ func (dc *demandCache) podSet(c *catalog, set *kueue.PodSet) podSetDemand {
 	if set.MinCount != nil && c.settings.Gate("PartialAdmission", true) {
 		wanted.minCount = min(set.Count, *set.MinCount)
 	}
+	requests := podRequests(&set.Template.Spec)
 	if set.TopologyRequest != nil {
+		wanted.named = slices.Collect(maps.Keys(requests))
 		wanted.together = ptr.Deref(set.TopologyRequest.PodSetGroupName, "")
 	}
-	charged := charge(podRequests(&set.Template.Spec), &c.settings.Resources)
+	charged := charge(requests, &c.settings.Resources)
 	for _, name := range slices.Sorted(maps.Keys(charged)) {
 		wanted.perPod = append(wanted.perPod, request{name, quota.AmountOf(name, charged[name])})
 	}
@@ -181,6 +188,15 @@ type part struct {
 	name      string
 	limitType corev1.LimitType
 	resources *corev1.ResourceRequirements
+}
+
+func (p part) lacksRequest() bool {
+	for name := range p.resources.Limits {
+		if _, requested := p.resources.Requests[name]; !requested {
+			return true
+		}
+	}
+	return false
 }
 
 func partsOf(spec *corev1.PodSpec) []part {

@@ -15,7 +15,7 @@ import (
 	"github.com/kueuestack/kueuestack/internal/cluster"
 )
 
-// checkGrace is how long the controller of a new AdmissionCheck may take to mark it active.
+// checkGrace is how long an AdmissionCheck may be inactive, when new or while its controller restarts.
 const checkGrace = 10 * time.Second
 
 // inactiveCauses returns what keeps the queue from admitting anything. It works them out from the objects, since
@@ -121,13 +121,11 @@ func (q *queue) faultyChecks() []string {
 
 func (q *queue) checkCauses() []cause {
 	faulty := q.faultyChecks()
-	for _, name := range faulty {
-		if check := q.catalog.AdmissionChecks[name]; check == nil || q.clock.reached(check.CreationTimestamp.Add(checkGrace)) {
-			return []cause{blocked(v1alpha1.ReasonAdmissionCheckInactive, v1alpha1.ActorAdmin, faultyChecks{q})}
-		}
+	if slices.ContainsFunc(faulty, q.staysInactive) {
+		return []cause{blocked(v1alpha1.ReasonAdmissionCheckInactive, v1alpha1.ActorAdmin, faultyChecks{q})}
 	}
 	if len(faulty) > 0 {
-		return []cause{waiting(v1alpha1.ReasonUnknown, statement("AdmissionCheck "+few(faulty)+" is new, and its controller has yet to mark it active"))}
+		return []cause{waiting(v1alpha1.ReasonUnknown, statement("AdmissionCheck "+few(faulty)+" is not active, and its controller may yet change that"))}
 	}
 	// Kueue's rules on combining checks are taken from its own word.
 	active := meta.FindStatusCondition(q.object.Status.Conditions, kueue.ClusterQueueActive)
@@ -136,6 +134,19 @@ func (q *queue) checkCauses() []cause {
 		return []cause{blocked(v1alpha1.ReasonAdmissionCheckInactive, v1alpha1.ActorAdmin, refusedChecks{q, active.Message})}
 	}
 	return nil
+}
+
+func (q *queue) staysInactive(name string) bool {
+	check := q.catalog.AdmissionChecks[name]
+	if check == nil {
+		return true
+	}
+	active := meta.FindStatusCondition(check.Status.Conditions, kueue.AdmissionCheckActive)
+	if active == nil {
+		return q.clock.reached(check.CreationTimestamp.Add(checkGrace))
+	}
+	// MultiKueue reconnects to its worker clusters by itself.
+	return active.Reason != "NoUsableClusters" && q.clock.reached(active.LastTransitionTime.Add(checkGrace))
 }
 
 type faultyChecks struct{ *queue }
@@ -156,6 +167,8 @@ func (f faultyChecks) word(r reader) (string, []v1alpha1.Fix) {
 		parts = append(parts, part)
 	}
 	e := f.catalog.editQueue(f.name)
+	// Without a MultiKueue check, jobs meant for worker clusters would run here.
+	e.impossible = e.impossible || slices.ContainsFunc(faulty, f.catalog.dispatches)
 	listed := f.checkNames()
 	for i, name := range slices.Backward(listed) {
 		if path := fmt.Sprintf("admissionChecksStrategy/admissionChecks/%d", i); slices.Contains(faulty, name) {

@@ -53,6 +53,7 @@ func sortNamespace(c *catalog, work *cluster.Work, now time.Time) *sortedNamespa
 	routes := map[string]route{}
 	for _, workload := range work.Workloads {
 		if workload.Finished {
+			settle(memberOf(workload), "", abandoned(workload, work))
 			continue
 		}
 		member := memberOf(workload)

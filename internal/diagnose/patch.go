@@ -35,6 +35,10 @@ type editor struct {
 	stack  *v1alpha1.KueueStack
 	quotas []v1alpha1.Quota
 	groups []kueue.ResourceGroup
+	// checkedFlavors are those that a queue's admission checks name too.
+	checkedFlavors []kueue.ResourceFlavorReference
+	// shared says that the entry stands for a LocalQueue in each namespace that its queue selects.
+	shared bool
 }
 
 func editObject(kind cluster.Kind, object metav1.Object) *editor {
@@ -68,6 +72,11 @@ func (c *catalog) editQueue(name string) *editor {
 		e.quotas = stack.Spec.Queues[i].Quotas
 	}
 	e.groups = object.Spec.ResourceGroups
+	if strategy := object.Spec.AdmissionChecksStrategy; strategy != nil {
+		for _, rule := range strategy.AdmissionChecks {
+			e.checkedFlavors = append(e.checkedFlavors, rule.OnFlavors...)
+		}
+	}
 	return e
 }
 
@@ -91,7 +100,8 @@ func (c *catalog) editNode(layout *quota.Layout) *editor {
 	return c.editCohort(layout.Name)
 }
 
-func (c *catalog) editLocalQueue(object *kueue.LocalQueue) *editor {
+// editStopPolicy aims at what decides the stopPolicy of a LocalQueue.
+func (c *catalog) editStopPolicy(object *kueue.LocalQueue) *editor {
 	queueName := string(object.Spec.ClusterQueue)
 	stack, i := c.queueEntry(queueName)
 	if stack == nil || object.Labels[v1alpha1.StackLabel] != stack.Name {
@@ -102,7 +112,11 @@ func (c *catalog) editLocalQueue(object *kueue.LocalQueue) *editor {
 			if entry.Namespace != namespace || (entry.Name != object.Name && (entry.Name != "" || queueName != object.Name)) {
 				continue
 			}
+			if entry.Namespace == "" && entry.StopPolicy == "" {
+				break // The stack leaves the policy to each LocalQueue, so this one can change alone.
+			}
 			e := editEntry(stack, "queues", i, queueName)
+			e.shared = entry.Namespace == ""
 			e.base += fmt.Sprintf("/localQueues/%d", j)
 			if entry.Namespace != "" {
 				e.test("namespace", entry.Namespace)
@@ -144,7 +158,7 @@ func (e *editor) fix(format string, args ...any) v1alpha1.Fix {
 	summary := fmt.Sprintf(format, args...)
 	switch {
 	case e.tracker.Tool == cluster.ToolAKS:
-		return adminFix(summary+". AKS manages "+e.target.String()+", so the change must be made through its extension", nil)
+		return adminFix(summary+". AKS manages that "+e.target.Kind+", so the change must be made through its extension", nil)
 	case e.tracker.FromGit():
 		summary += fmt.Sprintf(". %s tracks %s, so make the change in Git", e.tracker.Tool, e.target.Kind)
 	case e.stack != nil && e.stack.Spec.Suspend:

@@ -92,6 +92,7 @@ func (e *editor) addFlavor(group int, name string, resources []corev1.ResourceNa
 
 func (e *editor) renameFlavor(from, to string) *editor {
 	path, _, _ := e.flavorPath(from)
+	e.refuseIfChecked(from)
 	if e.stack != nil {
 		return e.set(path+"/flavor", to)
 	}
@@ -118,8 +119,14 @@ func (e *editor) removeFlavors(names []string) *editor {
 	for _, name := range slices.Backward(ordered) {
 		if slices.Contains(names, name) {
 			path, _, _ := e.flavorPath(name)
+			e.refuseIfChecked(name)
 			e.remove(path)
 		}
 	}
 	return e
+}
+
+// refuseIfChecked knows that Kueue refuses a queue whose onFlavors name a flavor that it lacks.
+func (e *editor) refuseIfChecked(flavor string) {
+	e.impossible = e.impossible || slices.Contains(e.checkedFlavors, kueue.ResourceFlavorReference(flavor))
 }

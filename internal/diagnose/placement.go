@@ -106,7 +106,7 @@ func (q *queue) topologyRefusal(set *podSetDemand, group *kueue.ResourceGroup, f
 	case !asks:
 		return ""
 	case topologyName == "":
-		if slices.ContainsFunc(set.perPod, func(r request) bool { return slices.Contains(group.CoveredResources, r.resource) }) {
+		if slices.ContainsFunc(set.named, func(name corev1.ResourceName) bool { return slices.Contains(group.CoveredResources, name) }) {
 			return "has no topology, and the job asks for one"
 		}
 		return ""

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -20,16 +21,21 @@ import (
 // refusalGrace outlasts the refusals that cure themselves, such as that for a new namespace's ServiceAccount.
 const refusalGrace = 10 * time.Second
 
+// refusalLife outlasts the longest backoff of Kubernetes' controllers, so an older refusal has not been repeated.
+const refusalLife = 20 * time.Minute
+
 // podIndex finds, in one namespace, the Pods that have yet to run and the refusals of a Workload.
 type podIndex struct {
 	work       *cluster.Work
 	byWorkload map[string][]*cluster.Pod
 	byOwner    map[types.UID][]*cluster.Pod
 	refusals   map[types.UID]*cluster.Refusal
+	// byJobStem holds refusals by their Job's name, less its last part.
+	byJobStem map[string]*cluster.Refusal
 }
 
 func indexPods(work *cluster.Work) *podIndex {
-	index := &podIndex{work, map[string][]*cluster.Pod{}, map[types.UID][]*cluster.Pod{}, map[types.UID]*cluster.Refusal{}}
+	index := &podIndex{work, map[string][]*cluster.Pod{}, map[types.UID][]*cluster.Pod{}, map[types.UID]*cluster.Refusal{}, map[string]*cluster.Refusal{}}
 	for _, pod := range work.Pods {
 		if pod.Workload != "" {
 			index.byWorkload[pod.Workload] = append(index.byWorkload[pod.Workload], pod)
@@ -45,11 +51,29 @@ func indexPods(work *cluster.Work) *podIndex {
 		if job := work.Jobs[refusal.JobName]; job != nil && job.UID == refusal.Job && job.Parent != nil && frameworkOf(job.Parent) != "" {
 			owner = job.Parent.UID
 		}
-		if last := index.refusals[owner]; last == nil || cmp.Or(refusal.At.Compare(last.At), cmp.Compare(refusal.Message, last.Message)) > 0 {
-			index.refusals[owner] = refusal
-		}
+		index.refusals[owner] = later(index.refusals[owner], refusal)
+		stem := refusal.JobName[:max(0, strings.LastIndexByte(refusal.JobName, '-'))]
+		index.byJobStem[stem] = later(index.byJobStem[stem], refusal)
 	}
 	return index
+}
+
+func later(a, b *cluster.Refusal) *cluster.Refusal {
+	if a == nil || (b != nil && cmp.Or(b.At.Compare(a.At), cmp.Compare(b.Message, a.Message)) > 0) {
+		return b
+	}
+	return a
+}
+
+// refusalOf finds a JobSet's by name: its Jobs have no queue label, so they are not read, and are named OWNER-PODSET-INDEX.
+func (x *podIndex) refusalOf(workload *cluster.Workload) *cluster.Refusal {
+	found := x.refusals[workload.Owner.UID]
+	if kind := workload.Owner.Kind; kind == "JobSet" || kind == "TrainJob" {
+		for _, set := range workload.Admission.PodSets {
+			found = later(found, x.byJobStem[workload.Owner.Name+"-"+set.Name])
+		}
+	}
+	return found
 }
 
 // knownAs returns the Deployment for the Workload of one of its Pods, and otherwise the Workload's owner.
@@ -85,16 +109,29 @@ func podCauses(c *catalog, workload *cluster.Workload, index *podIndex, at *cloc
 		}
 		return []cause{waiting(v1alpha1.ReasonPodsNotReady, statement("The job is admitted, and Kueue has yet to resume it"))}
 	}
-	ready := workload.Condition(kueue.WorkloadPodsReady, metav1.ConditionTrue) != nil
-	var causes []cause
-	if refusal := index.refusals[workload.Owner.UID]; refusal != nil && !refusal.At.Before(admitted) && ((job == nil && !ready) || (job != nil && job.LacksPods)) {
-		causes = append(causes, refusalCause(refusal.Message, at.reached(admitted.Add(refusalGrace))))
-	}
+	causes := refusalCauses(index.refusalOf(workload), workload, job, at)
 	causes = append(causes, pendingPodCauses(slices.Concat(index.byWorkload[workload.Name], index.byOwner[workload.Owner.UID]))...)
 	if len(causes) == 0 && workload.Condition(kueue.WorkloadPodsReady, metav1.ConditionFalse) != nil {
 		return []cause{waiting(v1alpha1.ReasonPodsNotReady, stuckPods{})}
 	}
 	return causes
+}
+
+// refusalCauses believes a refusal only while nothing says that it is over, since its Event outlives its cure.
+func refusalCauses(refusal *cluster.Refusal, workload *cluster.Workload, job *cluster.Job, at *clock) []cause {
+	admitted := memberOf(workload).Since
+	if refusal == nil || refusal.At.Before(admitted) || at.reached(refusal.At.Add(refusalLife)) {
+		return nil
+	}
+	ready := meta.FindStatusCondition(workload.Conditions, kueue.WorkloadPodsReady)
+	if ready != nil && ready.Reason != kueue.WorkloadWaitForStart && refusal.At.Before(ready.LastTransitionTime.Time) {
+		return nil
+	}
+	if (job != nil && !job.LacksPods) || (job == nil && ready != nil && ready.Status == metav1.ConditionTrue) {
+		return nil
+	}
+	seenToLackPods := job != nil || ready != nil
+	return []cause{refusalCause(refusal.Message, seenToLackPods && at.reached(admitted.Add(refusalGrace)))}
 }
 
 // pendingPodCauses speaks of the first pod by name that has something to say.
@@ -115,6 +152,23 @@ type stillSuspended struct{}
 func (stillSuspended) word(reader) (string, []v1alpha1.Fix) {
 	return "Kueue admitted the job, but it is still suspended: something refuses or undoes the change to spec.suspend",
 		[]v1alpha1.Fix{adminFix("Look in Kueue's log for the refusal, and for an admission policy, webhook or GitOps tool that guards spec.suspend", nil)}
+}
+
+// abandoned gives a cause for a Workload that Kueue has ended while its Job stays suspended.
+func abandoned(workload *cluster.Workload, work *cluster.Work) []cause {
+	ended, job := workload.Condition(kueue.WorkloadFinished, metav1.ConditionTrue), work.Jobs[workload.Owner.Name]
+	if ended == nil || ended.Reason != "FailedToStart" || job == nil || job.UID != workload.Owner.UID || !job.Suspended || job.Finished {
+		return nil
+	}
+	return []cause{blocked(v1alpha1.ReasonAdmittedButSuspended, v1alpha1.ActorOwner, failedToStart(ended.Message))}
+}
+
+// failedToStart is Kueue's text on a Workload that it admitted and then ended, because the job could not take the admission.
+type failedToStart string
+
+func (f failedToStart) word(reader) (string, []v1alpha1.Fix) {
+	return quoting("Kueue admitted the job, could not resume it, and has given up", string(f)),
+		[]v1alpha1.Fix{ownerFix("Submit the job again without what conflicts, such as a nodeSelector that an admission check also sets", nil)}
 }
 
 var (
@@ -138,12 +192,12 @@ var (
 	}
 )
 
-func refusalCause(text string, pastGrace bool) cause {
+func refusalCause(text string, certain bool) cause {
 	if quotaIsOnlyFull(text) {
 		return waiting(v1alpha1.ReasonPodsNotCreated, refusedPods{text, v1alpha1.ActorAdmin, "Wait for other pods of the namespace to end, or raise that ResourceQuota"})
 	}
 	for _, lasting := range lastingRefusals {
-		if strings.Contains(text, lasting.text) && pastGrace {
+		if strings.Contains(text, lasting.text) && certain {
 			return blocked(v1alpha1.ReasonPodsNotCreated, lasting.actor, refusedPods{text, lasting.actor, lasting.cure})
 		}
 	}

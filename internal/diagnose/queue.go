@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,8 +27,7 @@ type queue struct {
 	holders []Member
 	// head is the first Workload of a StrictFIFO queue.
 	head *Member
-	// kueueText holds, by shape, what Kueue said of the oldest Workload that it said anything of. Kueue tries only
-	// one of a set of twins.
+	// kueueText holds, by shape, the oldest Workload that Kueue has refused flavors. It tries only one of a set of twins.
 	kueueText map[cluster.Shape]*Member
 
 	selector     labels.Selector
@@ -111,7 +111,8 @@ func (q *queue) prepare() {
 	}
 	for i := range q.pending {
 		member := &q.pending[i]
-		if member.Workload.KueueMessage() == "" || evictionText(member.Workload) {
+		// Only the flavor assigner's text holds for a twin. Any other may name this Workload's own tenant.
+		if !strings.Contains(member.Workload.KueueMessage(), "assign flavors to pod set") {
 			continue
 		}
 		if q.kueueText == nil {
@@ -121,12 +122,6 @@ func (q *queue) prepare() {
 			q.kueueText[member.Workload.Shape] = member
 		}
 	}
-}
-
-// evictionText says that Kueue's text only repeats an eviction, which may name another tenant's queue.
-func evictionText(workload *cluster.Workload) bool {
-	evicted := evictionOf(workload)
-	return evicted != nil && evicted.Message == workload.KueueMessage()
 }
 
 func (q *queue) newClass(workload *cluster.Workload, own []cause, demands *demandCache) *class {

@@ -51,9 +51,17 @@ func (a ask) neverFits(claims []claim) []cause {
 	case slices.ContainsFunc(claims, func(c claim) bool { return c.eligible == 0 }):
 		causes = append(causes, blocked(v1alpha1.ReasonNoMatchingFlavor, v1alpha1.ActorOwner, noFlavor{a}))
 	case len(a.quota.Root.Layout.Cycle) == 0 && !a.potential.couldHold(claims):
-		causes = append(causes, blocked(v1alpha1.ReasonExceedsMaxQuota, v1alpha1.ActorAdmin, tooLarge{a}))
+		causes = append(causes, a.tooLargeCause())
 	}
 	return causes
+}
+
+// tooLargeCause wants Kueue's word where a LimitRange that cannot be seen may have set smaller requests.
+func (a ask) tooLargeCause() cause {
+	if a.demand.fromLimits && !a.catalog.Knows(cluster.KindLimitRange) && !strings.Contains(a.text(), "maximum capacity") {
+		return unreadable(cluster.KindLimitRange)
+	}
+	return blocked(v1alpha1.ReasonExceedsMaxQuota, v1alpha1.ActorAdmin, tooLarge{a})
 }
 
 // uncovered returns the resources that the demand needs and the queue has no quota for.
@@ -168,6 +176,8 @@ func (q *queue) fitsCause(d *demand) cause {
 	case q.haltsAt(d) != "":
 		return waiting(v1alpha1.ReasonUnknown, unexplained{"The job fits, but pod set " + q.haltsAt(d) + " asks for no resource that the queue covers, " +
 			"and Kueue then gives the pod sets after it no quota; have it request one, such as cpu", a.text()})
+	case strings.Contains(a.text(), "original workload is assigned"):
+		return waiting(v1alpha1.ReasonUnknown, unexplained{"An elastic job can grow only in the flavor that it has", a.text()})
 	case (d.claimsDevices || len(q.catalog.settings.Resources.DeviceClassMappings) > 0) && a.text() != "":
 		return waiting(v1alpha1.ReasonUnknown, unexplained{"The job may claim devices through DRA, which only Kueue can weigh", a.text()})
 	}

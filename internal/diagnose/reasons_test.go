@@ -228,7 +228,7 @@ func admittedCases() []reasonCase {
 }
 
 func allCases() []reasonCase {
-	return slices.Concat(submissionCases(), queueCases(), neverFitsCases(), fitsLaterCases(), admittedCases())
+	return slices.Concat(submissionCases(), queueCases(), neverFitsCases(), fitsLaterCases(), admittedCases(), misleadingCases())
 }
 
 func TestReasons(t *testing.T) {

@@ -1,7 +1,9 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"k8s.io/utils/ptr"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
@@ -69,7 +71,7 @@ func (r reader) requeue(localQueue string) *v1alpha1.Patch {
 // addFix adds the LocalQueue to a stack's queue of that name, if that would also serve the namespace.
 func (f missingLocalQueue) addFix(r reader) (v1alpha1.Fix, bool) {
 	stack, i := r.catalog.queueEntry(f.name.Name)
-	if stack == nil || !r.admin() {
+	if stack == nil || !r.admin() || f.declaredIn(stack) {
 		return v1alpha1.Fix{}, false
 	}
 	entry := &stack.Spec.Queues[i]
@@ -83,6 +85,15 @@ func (f missingLocalQueue) addFix(r reader) (v1alpha1.Fix, bool) {
 		e.set("localQueues/-", added)
 	}
 	return e.fix("Add namespace %s to the localQueues of queue %s", f.name.Namespace, entry.Name), true
+}
+
+// declaredIn says that the stack has the LocalQueue already, and has yet to apply it. A second entry would be invalid.
+func (f missingLocalQueue) declaredIn(stack *v1alpha1.KueueStack) bool {
+	return slices.ContainsFunc(stack.Spec.Queues, func(queue v1alpha1.Queue) bool {
+		return slices.ContainsFunc(queue.LocalQueues, func(entry v1alpha1.LocalQueue) bool {
+			return entry.Namespace == f.name.Namespace && cmp.Or(entry.Name, queue.Name) == f.name.Name
+		})
+	})
 }
 
 type missingClusterQueue struct {
@@ -112,7 +123,10 @@ func stoppedLocalQueue(c *catalog, namespace, name string) []cause {
 type localQueueStopped struct{ object *kueue.LocalQueue }
 
 func (f localQueueStopped) word(r reader) (string, []v1alpha1.Fix) {
-	resume := r.catalog.editLocalQueue(f.object).set("stopPolicy", string(kueue.None))
+	resume, where := r.catalog.editStopPolicy(f.object).set("stopPolicy", string(kueue.None)), ""
+	if resume.shared {
+		where = ", in every namespace that has it"
+	}
 	return fmt.Sprintf("LocalQueue %s is paused: its stopPolicy is %s", f.object.Name, *f.object.Spec.StopPolicy),
-		[]v1alpha1.Fix{resume.fix("Set stopPolicy of LocalQueue %s to None", f.object.Name)}
+		[]v1alpha1.Fix{resume.fix("Set stopPolicy of LocalQueue %s to None%s", f.object.Name, where)}
 }

@@ -46,10 +46,13 @@ func (u unmetSelector) word(r reader) string {
 	return clauses(parts)
 }
 
-// labelFix relabels the namespace, unless it is its name that is not selected.
+// labelFix relabels the namespace, unless it is its name that is not selected. It has a patch only for adding
+// labels, since other queues and policies may depend on those that are there.
 func (u unmetSelector) labelFix() (v1alpha1.Fix, bool) {
-	changes := map[string]*string{}
+	changes, onlyAdds := map[string]*string{}, true
 	for _, requirement := range u.requirements {
+		_, labelled := u.namespace.Labels[requirement.Key()]
+		onlyAdds = onlyAdds && !labelled
 		switch requirement.Operator() {
 		case selection.NotIn, selection.DoesNotExist:
 			changes[requirement.Key()] = nil
@@ -61,7 +64,11 @@ func (u unmetSelector) labelFix() (v1alpha1.Fix, bool) {
 	}
 	_, byName := changes[corev1.LabelMetadataName]
 	summary := fmt.Sprintf("Change the label %s of namespace %s so that it is selected", strings.Join(sortedNames(changes), ", "), u.namespace.Name)
-	return adminFix(summary, metadataPatch(cluster.KindNamespace.Reference("", u.namespace.Name), "labels", changes)), len(changes) > 0 && !byName
+	fix := adminFix(summary, nil)
+	if onlyAdds {
+		fix.Patch = metadataPatch(cluster.KindNamespace.Reference("", u.namespace.Name), "labels", changes)
+	}
+	return fix, len(changes) > 0 && !byName
 }
 
 type notSelected struct {
@@ -74,7 +81,7 @@ func (f notSelected) word(r reader) (string, []v1alpha1.Fix) {
 	unmet := r.catalog.unmet(selector, f.namespace)
 	message := fmt.Sprintf("ClusterQueue %s does not serve namespace %s: its namespaceSelector %s", f.queue.name, f.namespace, unmet.word(r))
 	if fix, possible := unmet.labelFix(); possible {
-		return message, []v1alpha1.Fix{fix}
+		return message, []v1alpha1.Fix{fix, ownerFix("Or submit the job to a queue that serves its namespace", nil)}
 	}
 	e := r.catalog.editQueue(f.queue.name).set("namespaceSelector", admitting(selector, f.namespace))
 	e.impossible = e.impossible || slices.ContainsFunc(unmet.requirements, func(r labels.Requirement) bool { return r.Key() != corev1.LabelMetadataName })

@@ -52,7 +52,7 @@ func jobsWithoutWorkload(c *catalog, work *cluster.Work, at *clock) iter.Seq2[Me
 		}
 		owners := make(map[types.UID]struct{}, len(work.Workloads))
 		for _, workload := range work.Workloads {
-			if !workload.Finished {
+			if !workload.Finished || abandoned(workload, work) != nil {
 				owners[workload.Owner.UID] = struct{}{}
 			}
 		}

@@ -22,6 +22,9 @@ type Hearsay struct {
 	Report *v1alpha1.AdmissionReport
 	// Events holds the operator's latest Event on each job and Workload.
 	Events map[types.UID]*corev1.Event
+
+	// secondOpinion says that the user reads the queues, so that their own answer is the fuller where the reasons agree.
+	secondOpinion bool
 }
 
 // Hearsay reads what the operator has told the owners of a namespace.
@@ -71,15 +74,19 @@ func (h *Hearsay) Improve(own diagnose.Explanation, member *diagnose.Member) dia
 	if member.Workload != nil && member.Workload.Condition(kueue.WorkloadPreempted, metav1.ConditionTrue) != nil {
 		own.KueueMessage = "" // It names the queue of the job that preempted this one.
 	}
-	if own.Outlook != v1alpha1.OutlookWaiting && own.Outlook != v1alpha1.OutlookRunning {
+	// Only the operator can tell a job that is kept suspended from a Kueue that is down.
+	if own.Outlook != v1alpha1.OutlookWaiting && own.Outlook != v1alpha1.OutlookRunning && own.Reason != v1alpha1.ReasonAdmittedButSuspended {
 		return own
 	}
 	if verdict, found := h.reported(member); found {
+		if h.secondOpinion && verdict.Reason == own.Reason {
+			return own
+		}
 		own.WaitingSince = metav1.NewTime(member.Since)
 		return own.Overruled(verdict, diagnose.SourceReport)
 	}
 	// Nothing withdraws an Event, so one is believed only of a job that is seen to wait.
-	if verdict, found := h.announced(member); found && member.Waits() {
+	if verdict, found := h.announced(member); found && member.Waits() && !h.secondOpinion {
 		return own.Overruled(verdict, diagnose.SourceEvent)
 	}
 	if own.Reason == v1alpha1.ReasonUnknown {

@@ -1,10 +1,12 @@
 package source
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -33,12 +35,12 @@ func TestAnOwnerIsToldTheFreshestAnswer(t *testing.T) {
 		reason   string
 		source   diagnose.Source
 	}{
-		"the report first": {Hearsay{report, events}, job(), v1alpha1.ReasonExceedsMaxQuota, diagnose.SourceReport},
-		"else the Event":   {Hearsay{nil, events}, job(), v1alpha1.ReasonExceedsMaxQuota, diagnose.SourceEvent},
+		"the report first": {Hearsay{Report: report, Events: events}, job(), v1alpha1.ReasonExceedsMaxQuota, diagnose.SourceReport},
+		"else the Event":   {Hearsay{Events: events}, job(), v1alpha1.ReasonExceedsMaxQuota, diagnose.SourceEvent},
 		"else no guess":    {Hearsay{}, job(), v1alpha1.ReasonUnknown, diagnose.SourceLive},
-		"admitted since":   {Hearsay{report, events}, ct.Admitted(job(), "f"), v1alpha1.ReasonRunning, diagnose.SourceLive},
+		"admitted since":   {Hearsay{Report: report, Events: events}, ct.Admitted(job(), "f"), v1alpha1.ReasonRunning, diagnose.SourceLive},
 		"deactivated since": {
-			Hearsay{report, events}, ct.With(job(), func(w *kueue.Workload) { w.Spec.Active = new(false) }), v1alpha1.ReasonDeactivated, diagnose.SourceLive,
+			Hearsay{Report: report, Events: events}, ct.With(job(), func(w *kueue.Workload) { w.Spec.Active = new(false) }), v1alpha1.ReasonDeactivated, diagnose.SourceLive,
 		},
 		"preempted by another tenant": {
 			Hearsay{}, ct.Condition(preempted, kueue.WorkloadQuotaReserved, metav1.ConditionFalse, "Pending", preemptedFor), v1alpha1.ReasonUnknown, diagnose.SourceLive,
@@ -53,6 +55,47 @@ func TestAnOwnerIsToldTheFreshestAnswer(t *testing.T) {
 			}
 			got, err := view.Diagnose().About(subject)
 			if err != nil || got.Reason != tc.reason || got.Source != tc.source || strings.Contains(got.Message+got.KueueMessage, "rival") {
+				t.Errorf("got %+v, %v, want %s from %s", got, err, tc.reason, tc.source)
+			}
+		})
+	}
+}
+
+func TestTheReportOverrulesWhatAUserCannotSettle(t *testing.T) {
+	now := ct.Epoch.Add(time.Hour)
+	queue, waiting := ct.ClusterQueue("batch", "", ct.Quota("f", "cpu=2")), ct.Workload("team", "train", "batch", 1, "cpu=1")
+	suspended := &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "train", UID: ct.JobUID("team", "train")}, Spec: batchv1.JobSpec{Suspend: new(true)},
+	}
+	for name, tc := range map[string]struct {
+		seen   []cluster.Object
+		hidden cluster.Object
+		reason string
+		source diagnose.Source
+	}{
+		"Kueue is down": {
+			[]cluster.Object{queue, suspended, ct.Admitted(waiting.DeepCopy(), "f")}, ct.Controller(0), v1alpha1.ReasonKueueUnavailable, diagnose.SourceReport,
+		},
+		"the namespace is not selected": {
+			[]cluster.Object{waiting, ct.With(queue.DeepCopy(), func(q *kueue.ClusterQueue) { q.Spec.NamespaceSelector.MatchLabels = map[string]string{"team": "ml"} })},
+			ct.Namespace("team", nil), v1alpha1.ReasonNamespaceNotSelected, diagnose.SourceReport,
+		},
+		"both agree": {
+			[]cluster.Object{queue, waiting, ct.Admitted(ct.Workload("team", "holder", "batch", 2, "cpu=1"), "f")},
+			ct.Namespace("team", nil), v1alpha1.ReasonWaitingForQuota, diagnose.SourceLive,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			seen := slices.Concat(tc.seen, []cluster.Object{ct.Flavor("f", nil), ct.LocalQueue("team", "batch")})
+			operator := diagnose.Run(ct.State(append(seen, tc.hidden)...), now)
+			report := &v1alpha1.AdmissionReport{Status: *summary.Select(operator, now).Report("team")}
+			view := &View{State: ct.State(seen...), Now: now, hearsay: &Hearsay{Report: report, secondOpinion: true}}
+			view.State.SetAccess(cluster.KindNamespace, cluster.Forbidden)
+			subject, err := view.Subject(Question{Namespace: "team", Type: "job", Name: "train"})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got, err := view.Diagnose().About(subject); err != nil || got.Reason != tc.reason || got.Source != tc.source {
 				t.Errorf("got %+v, %v, want %s from %s", got, err, tc.reason, tc.source)
 			}
 		})

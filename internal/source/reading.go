@@ -55,12 +55,17 @@ func (l *Live) read(ctx context.Context, namespace string, jobs func(context.Con
 	if err := together(ctx, r.surroundings(queues(r.view.State))...); err != nil {
 		return nil, err
 	}
-	blind := slices.ContainsFunc([]cluster.Kind{cluster.KindClusterQueue, cluster.KindLocalQueue, cluster.KindResourceFlavor, cluster.KindCohort, cluster.KindWorkload},
-		func(kind cluster.Kind) bool { return !r.view.State.Knows(kind) })
-	if blind || r.confined {
-		return r.view, r.hearsay(ctx)
+	lacks := func(kinds ...cluster.Kind) bool {
+		return slices.ContainsFunc(kinds, func(kind cluster.Kind) bool { return !r.view.State.Knows(kind) })
 	}
-	return r.view, nil
+	blind := r.confined || lacks(cluster.KindClusterQueue, cluster.KindLocalQueue, cluster.KindResourceFlavor, cluster.KindCohort, cluster.KindWorkload)
+	// Kueue's batch-admin role reads the queues, but none of these.
+	if !blind && !lacks(cluster.KindNamespace, cluster.KindLimitRange, cluster.KindRuntimeClass) {
+		return r.view, nil
+	}
+	err := r.hearsay(ctx)
+	r.view.hearsay.secondOpinion = !blind
+	return r.view, err
 }
 
 // ViewOfNamespace reads what explains all the jobs of a namespace.
