@@ -7,14 +7,16 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
@@ -23,7 +25,7 @@ import (
 	"github.com/kueuestack/kueuestack/test/sandbox"
 )
 
-var seed = flag.Uint64("seed", 1, "chooses the points at which the manager is killed")
+var seed = flag.Uint64("seed", rand.Uint64(), "chooses the points at which the manager is killed")
 
 // teamCount is enough queues that the manager can be killed between the first and the last.
 const teamCount = 12
@@ -100,25 +102,34 @@ func (p *platform) killDuring(what string, list client.ObjectList, start func())
 	manager := p.liveManager()
 	after := 1 + rand.New(rand.NewPCG(*seed, uint64(len(what)))).IntN(teamCount/2)
 	p.Must(p.Client.List(p.T.Context(), list))
+	before := map[string]string{}
+	p.Must(meta.EachListItem(list, func(item runtime.Object) error {
+		before[item.(client.Object).GetName()] = item.(client.Object).GetResourceVersion()
+		return nil
+	}))
 	ctx, cancel := context.WithTimeout(p.T.Context(), 2*harness.Timeout)
 	defer cancel()
-	changes, err := p.Client.Watch(ctx, list, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}})
-	p.Must(err)
-	defer changes.Stop()
 
-	start()
 	touched := map[string]bool{}
-	for change := range changes.ResultChan() {
-		if object, ok := change.Object.(client.Object); ok && change.Type != watch.Bookmark && strings.HasPrefix(object.GetName(), "team-") {
-			touched[object.GetName()] = true
+	// The API server ends a watch when Argo CD applies the kind's CRD. The next one starts with what exists.
+	for begin := sync.OnceFunc(start); ; {
+		changes, err := p.Client.Watch(ctx, list)
+		if err != nil {
+			p.T.Fatalf("%s wrote only %d objects: %v", what, len(touched), err)
 		}
-		if len(touched) == after {
-			p.kill(manager)
-			p.T.Logf("killed the manager in %s, after %d objects (-seed %d)", what, after, *seed)
-			return
+		begin()
+		for change := range changes.ResultChan() {
+			if object, ok := change.Object.(client.Object); ok && strings.HasPrefix(object.GetName(), "team-") && object.GetResourceVersion() != before[object.GetName()] {
+				touched[object.GetName()] = true
+			}
+			if len(touched) == after {
+				p.kill(manager)
+				p.T.Logf("killed the manager in %s, after %d objects (-seed %d)", what, after, *seed)
+				changes.Stop()
+				return
+			}
 		}
 	}
-	p.T.Fatalf("%s wrote only %d objects", what, len(touched))
 }
 
 func managerIsKilledInEditAndRetirement(p *platform) {
