@@ -23,3 +23,19 @@ const (
 	// FindingQuotaDoubled means that a retiring ClusterQueue still grants quota of a flavor that declared queues grant too.
 	FindingQuotaDoubled = "QuotaDoubled"
 )
+
+// Reasons of the findings about the installation.
+const (
+	// FindingVersionNewerThanKnown means that install.version is a later minor than the operator knows.
+	FindingVersionNewerThanKnown = "VersionNewerThanKnown"
+	// FindingMinorVersionSkipped means that install.version is more than one minor ahead of the running Kueue.
+	FindingMinorVersionSkipped = "MinorVersionSkipped"
+	// FindingUnknownKueueSetting means that a feature gate or a field of config is in no Kueue that the operator knows.
+	FindingUnknownKueueSetting = "UnknownKueueSetting"
+	// FindingArgoCDBehindWebhooks means that Argo CD's pods cannot be created while Kueue is down.
+	FindingArgoCDBehindWebhooks = "ArgoCDBehindWebhooks"
+	// FindingVisibilityAPIUnavailable means that Kueue's visibility API is registered but does not answer.
+	FindingVisibilityAPIUnavailable = "VisibilityAPIUnavailable"
+	// FindingOldStorageVersion means that some of Kueue's objects may still be stored as v1beta1.
+	FindingOldStorageVersion = "OldStorageVersion"
+)

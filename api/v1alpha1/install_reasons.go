@@ -46,19 +46,3 @@ const (
 
 // ReasonInstallNotObserved is the reason of all three conditions while they are Unknown because a read failed.
 const ReasonInstallNotObserved = "InstallNotObserved"
-
-// Reasons of the findings about the installation.
-const (
-	// ReasonVersionNewerThanKnown means that install.version is a later minor than the operator knows.
-	ReasonVersionNewerThanKnown = "VersionNewerThanKnown"
-	// ReasonMinorVersionSkipped means that install.version is more than one minor ahead of the running Kueue.
-	ReasonMinorVersionSkipped = "MinorVersionSkipped"
-	// ReasonUnknownKueueSetting means that a feature gate or a field of config is in no Kueue that the operator knows.
-	ReasonUnknownKueueSetting = "UnknownKueueSetting"
-	// ReasonArgoCDBehindWebhooks means that Argo CD's pods cannot be created while Kueue is down.
-	ReasonArgoCDBehindWebhooks = "ArgoCDBehindWebhooks"
-	// ReasonVisibilityAPIUnavailable means that Kueue's visibility API is registered but does not answer.
-	ReasonVisibilityAPIUnavailable = "VisibilityAPIUnavailable"
-	// ReasonOldStorageVersion means that some of Kueue's objects may still be stored as v1beta1.
-	ReasonOldStorageVersion = "OldStorageVersion"
-)

@@ -45,6 +45,11 @@ func Check(stack *v1alpha1.KueueStack, rendered *queues.Result, state *cluster.S
 	)
 }
 
+// AboutField returns a finding that concerns a field of the stack, and no object.
+func AboutField(reason string, path *field.Path, message, cure string) Finding {
+	return found(reason, v1alpha1.ObjectReference{}, path, message, cure)
+}
+
 func found(reason string, object v1alpha1.ObjectReference, path *field.Path, message, cure string) Finding {
 	return Finding{Finding: v1alpha1.Finding{Reason: reason, Object: object, Message: message, Cure: cure}, Path: path}
 }
@@ -55,7 +60,7 @@ func (c *checker) openKueueViz() []Finding {
 		cmp.Or(install.KueueViz.Auth, v1alpha1.AuthTokenReview) != v1alpha1.AuthDisabled {
 		return nil
 	}
-	return []Finding{found(v1alpha1.FindingKueueVizUnauthenticated, v1alpha1.ObjectReference{}, specPath.Child("install", "kueueViz", "auth"),
+	return []Finding{AboutField(v1alpha1.FindingKueueVizUnauthenticated, specPath.Child("install", "kueueViz", "auth"),
 		"KueueViz has no authentication, so whoever reaches "+install.KueueViz.Ingress.BackendHost+" can read the cluster's Workloads, pods, nodes and events",
 		"Set auth: TokenReview with ingress.tlsSecretName, or access: PortForward, unless the Ingress itself authenticates")}
 }

@@ -16,10 +16,10 @@ import (
 // value, and what the stack omits is not compared, so defaults and the fields of others are no difference.
 func differences(desired, live queues.Object) []string {
 	var fields []string
-	if !hasAll(live.GetLabels(), desired.GetLabels()) {
+	if !HasAll(live.GetLabels(), desired.GetLabels()) {
 		fields = append(fields, "metadata.labels")
 	}
-	if !hasAll(live.GetAnnotations(), desired.GetAnnotations()) {
+	if !HasAll(live.GetAnnotations(), desired.GetAnnotations(), queues.HashAnnotation) {
 		fields = append(fields, "metadata.annotations")
 	}
 	if class, isClass := desired.(*kueue.WorkloadPriorityClass); isClass {
@@ -74,9 +74,10 @@ func hasChecks(have, want *kueue.AdmissionChecksStrategy) bool {
 	return true
 }
 
-func hasAll(have, want map[string]string) bool {
+// HasAll says whether have holds every entry of want, apart from those of some keys.
+func HasAll(have, want map[string]string, except ...string) bool {
 	for key, value := range want {
-		if found, has := have[key]; key != queues.HashAnnotation && (!has || found != value) {
+		if found, has := have[key]; (!has || found != value) && !slices.Contains(except, key) {
 			return false
 		}
 	}

@@ -15,9 +15,6 @@ import (
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 )
 
-// defaultPodsGraceSeconds is the default of diagnostics.podsGraceSeconds, and applies where no stack says.
-const defaultPodsGraceSeconds = 120
-
 // Part is some or all of the members of a group.
 type Part struct {
 	Group *diagnose.Group
@@ -45,14 +42,14 @@ func Select(result *diagnose.Result, now time.Time) *Selection {
 			}
 		}
 		if len(graces) == 0 {
-			return defaultPodsGraceSeconds * time.Second
+			return v1alpha1.DefaultPodsGraceSeconds * time.Second
 		}
 		return slices.Min(graces)
 	})
 }
 
 func graceOf(stack *v1alpha1.KueueStack) time.Duration {
-	return time.Duration(ptr.Deref(stack.Spec.Diagnostics.PodsGraceSeconds, defaultPodsGraceSeconds)) * time.Second
+	return time.Duration(ptr.Deref(stack.Spec.Diagnostics.PodsGraceSeconds, v1alpha1.DefaultPodsGraceSeconds)) * time.Second
 }
 
 func covers(catalog *cluster.Catalog, stack *v1alpha1.KueueStack, clusterQueue string) bool {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/validate/fieldcheck"
 )
 
 // Kueue's bounds.
@@ -31,28 +32,7 @@ func flavor(flavor *v1alpha1.Flavor, path *field.Path) field.ErrorList {
 		}
 		seen.Insert(taint)
 	}
-	for i, entry := range flavor.Tolerations {
-		errs = append(errs, toleration(entry, path.Child("tolerations").Index(i))...)
-	}
-	return errs
-}
-
-func toleration(toleration v1alpha1.Toleration, path *field.Path) field.ErrorList {
-	var errs field.ErrorList
-	exists := toleration.Operator == corev1.TolerationOpExists
-	switch {
-	case toleration.Key != "":
-		errs = metavalidation.ValidateLabelName(toleration.Key, path.Child("key"))
-	case !exists:
-		errs = append(errs, field.Required(path.Child("key"), "name the taint, or set operator: Exists to tolerate every taint"))
-	}
-	if exists && toleration.Value != "" {
-		errs = append(errs, field.Forbidden(path.Child("value"), "operator Exists takes no value: remove it, or use operator: Equal"))
-	}
-	if toleration.TolerationSeconds != nil && toleration.Effect != corev1.TaintEffectNoExecute {
-		errs = append(errs, field.Forbidden(path.Child("tolerationSeconds"), "applies only to NoExecute: remove it, or set effect: NoExecute"))
-	}
-	return errs
+	return append(errs, fieldcheck.Tolerations(flavor.Tolerations, path.Child("tolerations"))...)
 }
 
 func discovery(discovery *v1alpha1.FlavorDiscovery, path *field.Path) field.ErrorList {

@@ -3,7 +3,6 @@
 package validate
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/render/application"
+	"github.com/kueuestack/kueuestack/internal/validate/fieldcheck"
 )
 
 // Stack returns every fault of a stack that has passed its schema, in an order that depends only on the stack.
@@ -46,24 +46,14 @@ func Stack(stack *v1alpha1.KueueStack) field.ErrorList {
 func metadata(meta v1alpha1.Metadata, path *field.Path) field.ErrorList {
 	return slices.Concat(
 		labels(meta.Labels, path.Child("labels")),
-		reservedKeys(meta.Labels, path.Child("labels")),
+		fieldcheck.ReservedKeys(meta.Labels, path.Child("labels")),
 		ordered(apivalidation.ValidateAnnotations(meta.Annotations, path.Child("annotations"))),
-		reservedKeys(meta.Annotations, path.Child("annotations")),
+		fieldcheck.ReservedKeys(meta.Annotations, path.Child("annotations")),
 	)
 }
 
 func labels(set v1alpha1.Labels, path *field.Path) field.ErrorList {
 	return ordered(metavalidation.ValidateLabels(set, path))
-}
-
-func reservedKeys(set map[string]string, path *field.Path) field.ErrorList {
-	var errs field.ErrorList
-	for _, key := range slices.Sorted(maps.Keys(set)) {
-		if strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/") {
-			errs = append(errs, field.Forbidden(path.Key(key), "the operator sets the keys under kueuestack.io/: remove this one"))
-		}
-	}
-	return errs
 }
 
 // ordered sorts errors that come from a walk over a map, which would otherwise rewrite status on each pass.

@@ -164,7 +164,7 @@ func kueueIsStopped(p *platform) {
 			p.T.Errorf("creating a Job in %s without Kueue gives %v", namespace, err)
 		}
 	}
-	p.eventuallyStack("a finding on the visibility API", hasFinding(v1alpha1.ReasonVisibilityAPIUnavailable))
+	p.eventuallyStack("a finding on the visibility API", hasFinding(v1alpha1.FindingVisibilityAPIUnavailable))
 	p.WaitStack(stackName, v1alpha1.ConditionReady, metav1.ConditionFalse, "")
 	if diff := cmp.Diff(before, p.queues()); diff != "" {
 		p.T.Errorf("queues changed while Kueue was away:\n%s", diff)

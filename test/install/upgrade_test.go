@@ -76,8 +76,8 @@ func downgradeIsRefused(p *platform) {
 	// A version that never came to run is no reason to refuse the way back.
 	p.declare(func(spec *v1alpha1.KueueStackSpec) { spec.Install.Version = "0.91.0" })
 	p.expectNotSynced(v1alpha1.ReasonChartUnavailable)
-	p.eventuallyStack("a finding on the skipped minor", hasFinding(v1alpha1.ReasonMinorVersionSkipped))
-	p.eventuallyStack("a finding on the unknown minor", hasFinding(v1alpha1.ReasonVersionNewerThanKnown))
+	p.eventuallyStack("a finding on the skipped minor", hasFinding(v1alpha1.FindingMinorVersionSkipped))
+	p.eventuallyStack("a finding on the unknown minor", hasFinding(v1alpha1.FindingVersionNewerThanKnown))
 	p.install()
 	jobs.comesThrough()
 }

@@ -47,7 +47,7 @@ func planChange(rendered *application.Application, live *unstructured.Unstructur
 		if err != nil {
 			return nil, err
 		}
-		if len(patch) == 0 && contains(live.GetLabels(), desired.GetLabels()) && contains(live.GetAnnotations(), desired.GetAnnotations()) {
+		if len(patch) == 0 && lifecycle.HasAll(live.GetLabels(), desired.GetLabels()) && lifecycle.HasAll(live.GetAnnotations(), desired.GetAnnotations()) {
 			return nil, nil
 		}
 		if removes(patch) {
@@ -117,15 +117,6 @@ func removes(patch map[string]any) bool {
 		}
 	}
 	return false
-}
-
-func contains(have, want map[string]string) bool {
-	for key, value := range want {
-		if got, ok := have[key]; !ok || got != value {
-			return false
-		}
-	}
-	return true
 }
 
 func sameSource(a, b *application.Source) bool { return reflect.DeepEqual(a, b) }

@@ -21,7 +21,7 @@ func findings(f *facts) (found []v1alpha1.Finding, graceLeft time.Duration) {
 	}
 	if slices.Contains(f.storedVersions, "v1beta1") && slices.Contains(f.storedVersions, "v1beta2") {
 		found = append(found, v1alpha1.Finding{
-			Reason:  v1alpha1.ReasonOldStorageVersion,
+			Reason:  v1alpha1.FindingOldStorageVersion,
 			Object:  v1alpha1.ObjectReference{APIVersion: crdResource.GroupVersion().String(), Kind: "CustomResourceDefinition", Name: queueCRD},
 			Message: "Some of Kueue's objects may still be stored as v1beta1. Reading them needs Kueue's webhook, and a release that drops v1beta1 cannot be installed.",
 			Cure:    "Rewrite them with Kueue's hack/migrate-to-v1beta2.sh, then remove v1beta1 from status.storedVersions of Kueue's CRDs.",
@@ -32,7 +32,7 @@ func findings(f *facts) (found []v1alpha1.Finding, graceLeft time.Duration) {
 			return found, graceLeft
 		}
 		found = append(found, v1alpha1.Finding{
-			Reason:  v1alpha1.ReasonVisibilityAPIUnavailable,
+			Reason:  v1alpha1.FindingVisibilityAPIUnavailable,
 			Object:  v1alpha1.ObjectReference{APIVersion: apiServiceResource.GroupVersion().String(), Kind: "APIService", Name: visibilityService},
 			Message: fmt.Sprintf("Kueue's visibility API is registered but unavailable (%s). Until it answers, no namespace can finish being deleted.", down.Reason),
 			Cure:    "Check that Kueue runs with the VisibilityOnDemand gate on, and that the API server can reach its port 8082. If Kueue is gone, delete its APIServices.",

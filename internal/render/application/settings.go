@@ -14,6 +14,7 @@ import (
 	configapi "sigs.k8s.io/kueue/apis/config/v1beta2"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/findings"
 )
 
 // settingsCheck looks at featureGates, config and helmValues together. Kueue exits on a gate or a setting
@@ -21,7 +22,7 @@ import (
 type settingsCheck struct {
 	install  *v1alpha1.Install
 	errs     field.ErrorList
-	findings []Finding
+	findings []findings.Finding
 }
 
 var (
@@ -75,12 +76,9 @@ func (c *settingsCheck) unknown(path *field.Path, what, cure string) {
 		c.invalid(path, fmt.Sprintf("Kueue %s has no %s, and would not start: %s", c.install.Version, what, cure))
 		return
 	}
-	c.findings = append(c.findings, Finding{
-		Reason:  v1alpha1.ReasonUnknownKueueSetting,
-		Path:    path,
-		Message: fmt.Sprintf("No Kueue known to this operator has the %s. If Kueue %s lacks it too, it will not start.", what, c.install.Version),
-		Cure:    "Check that version's documentation; if it is not there, " + cure + ".",
-	})
+	c.findings = append(c.findings, findings.AboutField(v1alpha1.FindingUnknownKueueSetting, path,
+		fmt.Sprintf("No Kueue known to this operator has the %s. If Kueue %s lacks it too, it will not start.", what, c.install.Version),
+		"Check that version's documentation; if it is not there, "+cure+"."))
 }
 
 func (c *settingsCheck) checkOverrides(overrides, values tree) {
@@ -175,11 +173,8 @@ func (c *settingsCheck) checkSelector(selector *metav1.LabelSelector, path *fiel
 		}
 	}
 	if argoCD := c.install.ArgoCD.Namespace; !slices.Contains(exempt, argoCD) && (selector == nil || selects(selector, argoCD)) {
-		c.findings = append(c.findings, Finding{
-			Reason:  v1alpha1.ReasonArgoCDBehindWebhooks,
-			Path:    path,
-			Message: fmt.Sprintf("Kueue's webhooks cover namespace %s, so while Kueue is down Argo CD cannot start a pod to repair it.", argoCD),
-			Cure:    fmt.Sprintf("Exclude %s, and the operator's namespace, in %s.", argoCD, selectorKey),
-		})
+		c.findings = append(c.findings, findings.AboutField(v1alpha1.FindingArgoCDBehindWebhooks, path,
+			fmt.Sprintf("Kueue's webhooks cover namespace %s, so while Kueue is down Argo CD cannot start a pod to repair it.", argoCD),
+			fmt.Sprintf("Exclude %s, and the operator's namespace, in %s.", argoCD, selectorKey)))
 	}
 }

@@ -2,20 +2,19 @@ package application
 
 import (
 	"fmt"
-	"maps"
 	"net"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/validate/fieldcheck"
 )
 
 var (
@@ -75,8 +74,8 @@ func repositoryProblem(repository string) string {
 func validateArgoCD(argoCD v1alpha1.ArgoCD, path *field.Path) field.ErrorList {
 	errs := metavalidation.ValidateLabels(argoCD.Labels, path.Child("labels"))
 	errs = append(errs, apivalidation.ValidateAnnotations(argoCD.Annotations, path.Child("annotations"))...)
-	errs = append(errs, reservedKeys(argoCD.Labels, path.Child("labels"))...)
-	errs = append(errs, reservedKeys(argoCD.Annotations, path.Child("annotations"))...)
+	errs = append(errs, fieldcheck.ReservedKeys(argoCD.Labels, path.Child("labels"))...)
+	errs = append(errs, fieldcheck.ReservedKeys(argoCD.Annotations, path.Child("annotations"))...)
 	if _, set := argoCD.Annotations[RefreshAnnotation]; set {
 		errs = append(errs, field.Forbidden(path.Child("annotations").Key(RefreshAnnotation),
 			"Argo CD removes this annotation, and putting it back would never end: set it with kubectl annotate"))
@@ -96,36 +95,11 @@ func isServer(server string) bool {
 	return err == nil && parsed.Host != "" && (parsed.Scheme == "https" || parsed.Scheme == "http")
 }
 
-func reservedKeys(entries map[string]string, path *field.Path) field.ErrorList {
-	var errs field.ErrorList
-	for key := range maps.Keys(entries) {
-		if isReserved(key) {
-			errs = append(errs, field.Forbidden(path.Key(key), "the operator sets the keys of this prefix: remove it"))
-		}
-	}
-	return errs
-}
-
-func isReserved(key string) bool { return strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/") }
+func isReserved(key string) bool { return fieldcheck.IsReserved(key) }
 
 func validatePlacement(placement *v1alpha1.Placement, path *field.Path) field.ErrorList {
 	errs := metavalidation.ValidateLabels(placement.NodeSelector, path.Child("nodeSelector"))
-	for i, toleration := range placement.Tolerations {
-		path := path.Child("tolerations").Index(i)
-		exists := toleration.Operator == corev1.TolerationOpExists
-		if toleration.Key != "" {
-			errs = append(errs, metavalidation.ValidateLabelName(toleration.Key, path.Child("key"))...)
-		} else if !exists {
-			errs = append(errs, field.Required(path.Child("key"), "name the taint, or set operator to Exists to tolerate all"))
-		}
-		if exists && toleration.Value != "" {
-			errs = append(errs, field.Invalid(path.Child("value"), toleration.Value, "remove it, or set operator to Equal"))
-		}
-		if toleration.TolerationSeconds != nil && toleration.Effect != corev1.TaintEffectNoExecute {
-			errs = append(errs, field.Forbidden(path.Child("tolerationSeconds"), "remove it, or set effect to NoExecute"))
-		}
-	}
-	return errs
+	return append(errs, fieldcheck.Tolerations(placement.Tolerations, path.Child("tolerations"))...)
 }
 
 // validateIngress repeats the schema's patterns, because the chart prints these names into YAML and JavaScript unescaped.

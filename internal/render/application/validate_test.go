@@ -16,7 +16,7 @@ func TestValidateNamesTheFieldAndTheCure(t *testing.T) {
 		{`chartRepository: "https://ann:hunter2@charts.example.com"`, "chartRepository", "repository Secret"},
 		{`argoCD: {destination: {server: in-cluster}}`, "argoCD.destination.server", "destination.name"},
 		{`argoCD: {destination: {server: "arn:aws:iam::111122223333:role/x"}}`, "argoCD.destination.server", "arn:aws:eks"},
-		{`argoCD: {labels: {kueuestack.io/stack: other}}`, "argoCD.labels[kueuestack.io/stack]", "remove it"},
+		{`argoCD: {labels: {kueuestack.io/stack: other}}`, "argoCD.labels[kueuestack.io/stack]", "remove this one"},
 		{`argoCD: {labels: {"a b": c}}`, "argoCD.labels", "alphanumeric"},
 		{`argoCD: {annotations: {argocd.argoproj.io/refresh: hard}}`, "argoCD.annotations[argocd.argoproj.io/refresh]", "kubectl annotate"},
 		{`placement: {tolerations: [{value: x}]}`, "placement.tolerations[0].key", "Exists"},
