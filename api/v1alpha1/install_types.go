@@ -34,7 +34,7 @@ type Install struct {
 	// namespace is where Kueue runs. It cannot be changed.
 	// +optional
 	// +kubebuilder:default=kueue-system
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="namespace cannot be changed: to move Kueue, uninstall it and install it again"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="namespace cannot be changed: to move Kueue, uninstall it and install it again. To correct the field, remove spec.install, apply, and add it back with the new value"
 	Namespace NamespaceName `json:"namespace,omitempty"`
 
 	// argoCD describes the Application.
@@ -77,13 +77,13 @@ type ArgoCD struct {
 	// namespace is where Argo CD reads Applications. It cannot be changed.
 	// +optional
 	// +kubebuilder:default=argocd
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="namespace cannot be changed: a second Application would install Kueue twice"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="namespace cannot be changed: a second Application would install Kueue twice. To correct the field, remove spec.install, apply, and add it back with the new value"
 	Namespace NamespaceName `json:"namespace,omitempty"`
 
 	// applicationName names the Application. It cannot be changed. The Helm release is always named kueue.
 	// +optional
 	// +kubebuilder:default=kueue
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="applicationName cannot be changed: a second Application would install Kueue twice"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="applicationName cannot be changed: a second Application would install Kueue twice. To correct the field, remove spec.install, apply, and add it back with the new value"
 	ApplicationName ObjectName `json:"applicationName,omitempty"`
 
 	// project is the AppProject of the Application.

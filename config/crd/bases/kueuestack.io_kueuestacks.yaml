@@ -461,7 +461,8 @@ spec:
                         type: string
                         x-kubernetes-validations:
                         - message: 'applicationName cannot be changed: a second Application
-                            would install Kueue twice'
+                            would install Kueue twice. To correct the field, remove
+                            spec.install, apply, and add it back with the new value'
                           rule: self == oldSelf
                       destination:
                         default:
@@ -505,7 +506,8 @@ spec:
                         type: string
                         x-kubernetes-validations:
                         - message: 'namespace cannot be changed: a second Application
-                            would install Kueue twice'
+                            would install Kueue twice. To correct the field, remove
+                            spec.install, apply, and add it back with the new value'
                           rule: self == oldSelf
                       project:
                         default: default
@@ -664,7 +666,8 @@ spec:
                     type: string
                     x-kubernetes-validations:
                     - message: 'namespace cannot be changed: to move Kueue, uninstall
-                        it and install it again'
+                        it and install it again. To correct the field, remove spec.install,
+                        apply, and add it back with the new value'
                       rule: self == oldSelf
                   placement:
                     description: placement applies to Kueue's controller and both

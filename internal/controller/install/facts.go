@@ -198,9 +198,14 @@ func (f *facts) holdsApplication() bool {
 	return f.live != nil && f.live.GetLabels()[v1alpha1.StackLabel] == f.stack.Name
 }
 
+// isMarked reports whether a controller has the mark that the stack's Application puts on its pods.
+func (f *facts) isMarked(controller *cluster.Controller) bool {
+	return f.deployments[cluster.Name{Namespace: controller.Namespace, Name: controller.Name}].origin == application.Origin(f.install)
+}
+
 // isOurs reports whether a controller came from the Application that the stack names.
 func (f *facts) isOurs(controller *cluster.Controller) bool {
-	if f.deployments[cluster.Name{Namespace: controller.Namespace, Name: controller.Name}].origin == application.Origin(f.install) {
+	if f.isMarked(controller) {
 		return controller.Namespace == f.install.Namespace
 	}
 	// One that a hand-written Application installed has no mark of ours until the first sync after adoption.

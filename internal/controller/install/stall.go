@@ -10,6 +10,9 @@ import (
 	"github.com/kueuestack/kueuestack/internal/render/application"
 )
 
+// howToChange follows a cure that names an immutable field of install, since the API server refuses a plain edit.
+const howToChange = "That cannot be edited in place: remove spec.install, apply, and add it back with the new value."
+
 // stall says why a stack with install must leave the Application alone, or is nil.
 func stall(f *facts) *Stall {
 	if installer := installerOf(f); installer.Name != f.stack.Name {
@@ -25,9 +28,9 @@ func stall(f *facts) *Stall {
 		}
 		return &Stall{v1alpha1.ReasonForeignKueueFound, fmt.Sprintf(
 			"Deployment %s/%s runs a Kueue that did not come from %s, and a cluster can run only one. "+
-				"Remove spec.install to use that Kueue. If another Application installs it, name that one in "+
-				"spec.install.argoCD and set spec.adoptionPolicy; kubectl kueuestack import writes such a stack.",
-			controller.Namespace, controller.Name, f.reference())}
+				"Remove spec.install to use that Kueue. If another Application installs it, set spec.adoptionPolicy and "+
+				"name that one in spec.install.argoCD, as kubectl kueuestack import does. %s",
+			controller.Namespace, controller.Name, f.reference(), howToChange)}
 	}
 	if err := application.CheckVersion(f.install.Version, f.kueueVersion()); err != nil {
 		return &Stall{v1alpha1.ReasonUnsupportedVersionChange, fmt.Sprintf("Kueue is left as it is, because %v.", err)}
@@ -60,19 +63,26 @@ func adoptionRefusal(f *facts) string {
 	if f.live == nil {
 		return ""
 	}
-	// No policy overrides these two: Argo CD would prune all that the Application holds now.
+	// No policy overrides these three: Argo CD would prune what the Application holds now.
 	if !f.holdsApplication() && f.app.KueueSource() == nil {
-		return f.reference() + " exists and does not install Kueue. Choose another spec.install.argoCD.applicationName."
+		return f.reference() + " exists and does not install Kueue. Choose another spec.install.argoCD.applicationName. " + howToChange
+	}
+	if other := otherSource(f.app); other != nil {
+		return fmt.Sprintf("%s also deploys %q, which Argo CD would delete once Kueue's chart is its only source. "+
+			"Turn its pruning off, and move that source to an Application of its own.", f.reference(), cmp.Or(other.Chart, other.Path))
 	}
 	if namespace := f.app.Spec.Destination.Namespace; namespace != f.install.Namespace && f.runsKueueIn(namespace) {
-		return fmt.Sprintf("%s runs Kueue in namespace %q, which taking it over would move. Use that as spec.install.namespace.", f.reference(), namespace)
+		return fmt.Sprintf("%s runs Kueue in namespace %q, which taking it over would move. Use that as spec.install.namespace. %s",
+			f.reference(), namespace, howToChange)
 	}
 	if f.holdsApplication() {
 		return ""
 	}
-	if server := f.app.Spec.Destination; !sameCluster(server, f.install.ArgoCD.Destination) && !slices.ContainsFunc(f.controllers, f.isOurs) {
+	// The names in the Application's status prove nothing here: every cluster's Kueue has the same ones.
+	if server := f.app.Spec.Destination; !sameCluster(server, f.install.ArgoCD.Destination) && !slices.ContainsFunc(f.controllers, f.isMarked) {
 		return fmt.Sprintf("%s installs Kueue at destination %s, which may be another cluster. "+
-			"Choose another spec.install.argoCD.applicationName, or use that destination if it is this cluster.", f.reference(), cmp.Or(server.Server, server.Name))
+			"Use that destination if it is this cluster, or else choose another spec.install.argoCD.applicationName. %s",
+			f.reference(), cmp.Or(server.Server, server.Name), howToChange)
 	}
 	// A live stack whose label this is has dropped install, or it would be the installer. So it has let go.
 	holder := f.live.GetLabels()[v1alpha1.StackLabel]
@@ -80,9 +90,20 @@ func adoptionRefusal(f *facts) string {
 		return ""
 	}
 	if conflict := lifecycle.AdoptionConflict(f.live, f.stack.Spec.AdoptionPolicy); conflict != "" {
-		return fmt.Sprintf("%s %s.", f.reference(), conflict)
+		return fmt.Sprintf("%s %s in spec.install.argoCD.applicationName. %s", f.reference(), conflict, howToChange)
 	}
 	return ""
+}
+
+// otherSource returns a source that deploys something beside Kueue's chart, or nil. One that only lends values does not.
+func otherSource(app *application.Application) *application.Source {
+	kueue := app.KueueSource()
+	for i := range app.Spec.Sources {
+		if source := &app.Spec.Sources[i]; kueue != nil && source != kueue && (source.Path != "" || source.Chart != "") {
+			return source
+		}
+	}
+	return nil
 }
 
 func (f *facts) runsKueueIn(namespace string) bool {

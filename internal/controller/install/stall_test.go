@@ -1,6 +1,7 @@
 package install
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -8,6 +9,8 @@ import (
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 )
+
+var namesImmutable = regexp.MustCompile(`spec\.install\.(namespace|argoCD)|another name`)
 
 func TestStalls(t *testing.T) {
 	handWritten := func(f *facts) {
@@ -18,6 +21,10 @@ func TestStalls(t *testing.T) {
 		return patched(`metadata: {labels: {kueuestack.io/stack: ` + name + `}}`)
 	}
 	wants := func(version string) func(*facts) { return func(f *facts) { f.install.Version = version } }
+	alsoFrom := func(source string) func(*facts) {
+		return patched(`spec: {source: null, sources: [{repoURL: "https://git.example/a", ` + source + `}, {repoURL: registry.k8s.io/kueue/charts, chart: kueue}]}`)
+	}
+	elsewhere := patched(`spec: {destination: {server: "https://other"}}`)
 	withoutInstall := installing("former", 2*time.Hour)
 	withoutInstall.Spec.Install = nil
 	always := adopting(v1alpha1.AdoptAlways)
@@ -47,7 +54,13 @@ func TestStalls(t *testing.T) {
 		"Kueue of another cluster": {
 			edits{handWritten, noKueue, patched(`spec: {destination: {server: "https://other"}}`), always}, "OwnershipConflict", "another cluster",
 		},
-		"Kueue in another namespace": {edits{handWritten, always, func(f *facts) { f.install.Namespace = "batch" }}, "OwnershipConflict", "would move"},
+		"Kueue in another namespace":                           {edits{handWritten, always, func(f *facts) { f.install.Namespace = "batch" }}, "OwnershipConflict", "would move"},
+		"another cluster's, and a local one of the same names": {edits{handWritten, elsewhere, always}, "OwnershipConflict", "another cluster"},
+		"our own Kueue by another address":                     {edits{heldBy("gone"), elsewhere, always}, "", ""},
+		"queues from a second source":                          {edits{handWritten, alsoFrom("path: queues"), always}, "OwnershipConflict", `also deploys "queues"`},
+		"a second chart":                                       {edits{handWritten, alsoFrom("chart: jobset"), always}, "OwnershipConflict", `also deploys "jobset"`},
+		"queues added to one that is held":                     {edits{alsoFrom("path: queues")}, "OwnershipConflict", `also deploys "queues"`},
+		"values from a second source":                          {edits{handWritten, alsoFrom("ref: values"), always}, "", ""},
 		"a second Kueue": {
 			edits{func(f *facts) {
 				f.controllers = append(f.controllers, &cluster.Controller{Namespace: "other", Name: "kueue"})
@@ -64,6 +77,9 @@ func TestStalls(t *testing.T) {
 			}
 			if got.Reason != test.reason || !strings.Contains(got.Message, test.says) {
 				t.Errorf("got %+v, want reason %q and a message with %q", got, test.reason, test.says)
+			}
+			if namesImmutable.MatchString(got.Message) && !strings.Contains(got.Message, "remove spec.install, apply") {
+				t.Errorf("%q does not say how to change an immutable field", got.Message)
 			}
 		})
 	}

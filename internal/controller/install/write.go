@@ -61,7 +61,8 @@ func (i *Installer) apply(ctx context.Context, f *facts, c *change, result *Resu
 	case apierrors.IsNotFound(err):
 		result.requeue(unwatchedInterval)
 		return notSynced(v1alpha1.ReasonArgoCDNotFound,
-			"%s cannot be created: %v. Install Argo CD there, or name its namespace in spec.install.argoCD.namespace.", f.reference(), err), nil
+			"%s cannot be created: %v. Install Argo CD there, or name its namespace in spec.install.argoCD.namespace. %s",
+			f.reference(), err, howToChange), nil
 	case err != nil:
 		return notSynced(v1alpha1.ReasonApplicationNotApplied, "%s cannot be written: %s", f.reference(), quoted(err.Error())),
 			fmt.Errorf("applying %s: %w", f.reference(), err)
