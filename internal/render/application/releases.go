@@ -100,13 +100,13 @@ func minorOf(text string) (*version.Version, bool) {
 }
 
 // CheckVersion refuses a wanted version that is too old, or that is an earlier minor than the one that runs.
-// running is empty when none does.
+// running is empty when none does. Another major is not compared: it is likely the tag of a rebuilt image, such as 2026.12.1.
 func CheckVersion(wanted, running string) error {
 	want, ok := minorOf(wanted)
 	if !ok {
 		return nil // Validate reports it.
 	}
-	if have, ok := minorOf(running); ok && want.LessThan(have) && have.AtLeast(oldestRelease.version()) {
+	if have, ok := minorOf(running); ok && want.Major() == have.Major() && want.LessThan(have) && have.AtLeast(oldestRelease.version()) {
 		return fmt.Errorf("version %s is an earlier minor than the running Kueue %s, whose objects it may not read: "+
 			"set spec.install.version to %s.* or later", wanted, running, have)
 	}

@@ -104,7 +104,9 @@ func TestCheckVersion(t *testing.T) {
 		{"0.16.9", "", "older than 0.17"},
 		{"0.9.*", "0.15.0", "older than 0.17"},
 		{"0.18.*", "0.19.1", "set spec.install.version to 0.19.*"},
-		{"0.19.1", "1.0.0", "earlier minor"},
+		{"0.19.1", "1.0.0", ""},
+		{"0.19.1", "2026.12.1", ""},
+		{"1.0.0", "1.1.0", "earlier minor"},
 	} {
 		err := CheckVersion(test.wanted, test.running)
 		if (err == nil) != (test.refusal == "") || (err != nil && !strings.Contains(err.Error(), test.refusal)) {
