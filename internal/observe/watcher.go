@@ -1,7 +1,9 @@
 package observe
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
@@ -26,7 +28,8 @@ func (h Health) Fresh() bool { return h.Synced && h.Err == nil }
 type Watcher struct {
 	client    *Client
 	namespace string
-	synced    chan struct{}
+	// firstLists has a channel for each kind, which is closed when the kind has been listed.
+	firstLists map[cluster.Kind]chan struct{}
 
 	lock        sync.Mutex
 	state       *cluster.State
@@ -49,15 +52,16 @@ func NewWatcher(config *rest.Config, namespace string) (*Watcher, error) {
 		return nil, err
 	}
 	w := &Watcher{
-		client:    client,
-		namespace: namespace,
-		synced:    make(chan struct{}),
-		state:     newState(namespace),
-		unlisted:  map[cluster.Kind]bool{},
-		failures:  map[cluster.Kind]error{},
+		client:     client,
+		namespace:  namespace,
+		firstLists: map[cluster.Kind]chan struct{}{},
+		state:      newState(namespace),
+		unlisted:   map[cluster.Kind]bool{},
+		failures:   map[cluster.Kind]error{},
 	}
 	for _, info := range cluster.Kinds {
 		w.unlisted[info.Kind] = true
+		w.firstLists[info.Kind] = make(chan struct{})
 	}
 	return w, nil
 }
@@ -97,17 +101,38 @@ func (w *Watcher) Health() Health {
 	return health
 }
 
-// WaitForSync returns once Health is Synced. If the context ends first, it returns what stood in the way.
-func (w *Watcher) WaitForSync(ctx context.Context) error {
-	select {
-	case <-w.synced:
-		return nil
-	case <-ctx.Done():
-		if err := w.Health().Err; err != nil {
+// HasSynced is Health's Synced for one kind.
+func (w *Watcher) HasSynced(kind cluster.Kind) bool {
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	return !w.unlisted[kind]
+}
+
+// WaitForSync returns once the kinds have synced, or all if none is given. If the context ends first, it returns
+// what stood in the way.
+func (w *Watcher) WaitForSync(ctx context.Context, kinds ...cluster.Kind) error {
+	if len(kinds) == 0 {
+		kinds = slices.Collect(maps.Keys(w.firstLists))
+	}
+	for _, kind := range kinds {
+		select {
+		case <-w.firstLists[kind]:
+		case <-ctx.Done():
+			return cmp.Or(w.failureOf(kinds), ctx.Err())
+		}
+	}
+	return nil
+}
+
+func (w *Watcher) failureOf(kinds []cluster.Kind) error {
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	for _, info := range cluster.Kinds {
+		if err := w.failures[info.Kind]; err != nil && slices.Contains(kinds, info.Kind) {
 			return err
 		}
-		return ctx.Err()
 	}
+	return nil
 }
 
 // Changes returns a channel that receives after a change to one of the kinds, or to any if none is given, and
@@ -142,9 +167,8 @@ func (w *Watcher) setHealth(kind cluster.Kind, failure error) bool {
 	w.failures[kind] = failure
 	firstList := failure == nil && w.unlisted[kind]
 	if firstList {
-		if delete(w.unlisted, kind); len(w.unlisted) == 0 {
-			close(w.synced)
-		}
+		delete(w.unlisted, kind)
+		close(w.firstLists[kind])
 	}
 	if changed || firstList {
 		for _, s := range w.subscribers {

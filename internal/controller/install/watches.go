@@ -205,7 +205,8 @@ func (w *watches) waitForSync(ctx context.Context) error {
 			return errors.New("CRDs, Deployments or APIServices could not be listed")
 		}
 	}
-	return w.watcher.WaitForSync(ctx)
+	// Not for Kueue's kinds: reading them can need the webhook that only the Application would bring back.
+	return w.watcher.WaitForSync(ctx, cluster.KindStack, cluster.KindDeployment)
 }
 
 // labelledApplications may lag, and is empty until the watch has started.

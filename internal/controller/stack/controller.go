@@ -107,8 +107,9 @@ func add(mgr ctrl.Manager, name string, r reconcile.Reconciler, workers int, sou
 // Reconcile makes one pass over a stack.
 func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	health := r.watcher.Health()
-	if !health.Synced && health.Err == nil {
-		return ctrl.Result{}, nil // The end of the first sync wakes every stack.
+	// A kind that fails does not hold up the installation, but which stack installs depends on all the stacks.
+	if (!health.Synced && health.Err == nil) || !r.watcher.HasSynced(cluster.KindStack) {
+		return ctrl.Result{}, nil // The end of each first list wakes every stack.
 	}
 	state := r.snapshot()
 	stack := state.Stacks[request.Name]
