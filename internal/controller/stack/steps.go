@@ -76,6 +76,10 @@ func (p *pass) dueSteps(steps []lifecycle.Step, now time.Time) (due []lifecycle.
 		case taken && last.wasOverridden(step):
 			failures = append(failures, fmt.Sprintf("%s was applied, but something such as a mutating webhook changes its %s: exempt it, or put that value in the stack",
 				step.Ref, strings.Join(step.Fields, ", ")))
+			// Nothing shows that a webhook has been mended. The failure stands meanwhile, and its backoff brings the next pass.
+			if now.Sub(last.at) >= echoTime {
+				due = append(due, step)
+			}
 		case taken && last.isAheadOf(step.Live, now):
 			p.requeueWithin(catchUpTime)
 		default:
@@ -98,7 +102,7 @@ func (w write) isAheadOf(live queues.Object, now time.Time) bool {
 	return err == nil && (order < 0 || (order == 0 && w.deleted))
 }
 
-// wasOverridden says that the very object that this write gave still differs, so that to repeat it would be futile.
+// wasOverridden says that the very object that this write gave still differs, so that to repeat it at once would be futile.
 func (w write) wasOverridden(step lifecycle.Step) bool {
 	if step.Action != lifecycle.Update || hashOf(step.Desired) != w.hash {
 		return false

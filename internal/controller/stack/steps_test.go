@@ -48,3 +48,13 @@ func TestAWriteIsNotRepeatedInVain(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOverriddenWriteIsTriedAgainAndStillReported(t *testing.T) {
+	now := time.Now()
+	live := &kueue.ClusterQueue{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "10"}}
+	step := lifecycle.Step{Action: lifecycle.Update, Desired: &kueue.ClusterQueue{}, Live: live, Fields: []string{"spec.cohortName"}}
+	p := &pass{memory: &memory{writes: map[queues.Ref]write{step.Ref: {version: "10", at: now.Add(-lastRetry)}}}}
+	if due, failures := p.dueSteps([]lifecycle.Step{step}, now); len(due) != 1 || len(failures) != 1 {
+		t.Errorf("got %d due steps and the failures %q, want one of each", len(due), failures)
+	}
+}
