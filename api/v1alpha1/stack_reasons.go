@@ -20,7 +20,7 @@ const (
 	ReasonMovePending = "MovePending"
 	// ReasonSuspended means that spec.suspend holds back a change.
 	ReasonSuspended = "Suspended"
-	// ReasonDeletionBlocked means that a deleted stack waits for Workloads or for the queues of others.
+	// ReasonDeletionBlocked means that a deleted stack waits for Workloads or for the objects of others.
 	ReasonDeletionBlocked = "DeletionBlocked"
 	// ReasonDeleting means that a deleted stack is removing its objects.
 	ReasonDeleting = "Deleting"

@@ -15,7 +15,7 @@ var Kinds = []cluster.Kind{
 	cluster.KindWorkloadPriorityClass, cluster.KindResourceFlavor, cluster.KindTopology,
 }
 
-// Find returns the live object of one of the Kinds, or nil.
+// Find returns the live object of one of the Kinds or an AdmissionCheck, or nil.
 func Find(ref queues.Ref, state *cluster.State) queues.Object {
 	switch cluster.Kind(ref.Kind) {
 	case cluster.KindLocalQueue:
@@ -30,6 +30,8 @@ func Find(ref queues.Ref, state *cluster.State) queues.Object {
 		return lookup(state.Flavors, ref.Name)
 	case cluster.KindTopology:
 		return lookup(state.Topologies, ref.Name)
+	case cluster.KindAdmissionCheck:
+		return lookup(state.AdmissionChecks, ref.Name)
 	default:
 		return nil
 	}

@@ -229,3 +229,32 @@ func TestStacksThatAreDeletedTogetherAllEndAndKueueGoesLast(t *testing.T) {
 		deleteFrom(state, steps)
 	}
 }
+
+func TestKueueStaysForObjectsThatHaveItsFinalizer(t *testing.T) {
+	const spec = `deletionPolicy: Delete, queues: [{name: q, quotas: [{flavor: theirs, nominalQuota: {cpu: 1}}]}]`
+	stack := clustertest.Stack(t, "s", "{"+spec+"}")
+	for _, object := range []cluster.Object{&kueue.ResourceFlavor{}, &kueue.Topology{}, &kueue.AdmissionCheck{}} {
+		object.SetName("theirs")
+		state, name := applied(t, spec), queues.RefOf(object).String()
+		check := func(removesKueue bool, want string, blocked bool) {
+			t.Helper()
+			state.Put(object)
+			steps, obstacle := lifecycle.Teardown(stack, state, nil, removesKueue)
+			if expect(t, steps, want); (obstacle != "") != blocked || (blocked && !strings.Contains(obstacle, name)) {
+				t.Errorf("with %s the obstacle is %q, want blocked=%t", name, obstacle, blocked)
+			}
+		}
+		check(true, "", true)
+		check(false, "Delete q", false)
+
+		object.SetLabels(map[string]string{cluster.AKSProtectedMark: "true"})
+		check(true, "Delete q", false)
+
+		// Once deleted, it may be waiting for the stack's own queue.
+		object.SetLabels(nil)
+		object.SetDeletionTimestamp(new(metav1.Now()))
+		check(true, "Delete q", false)
+		state.Remove(cluster.KindClusterQueue, "", "q")
+		check(true, "", true)
+	}
+}

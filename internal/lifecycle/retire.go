@@ -14,6 +14,9 @@ import (
 	"github.com/kueuestack/kueuestack/internal/render/queues"
 )
 
+// finalizedKinds are those on which Kueue puts a finalizer that only it removes, apart from ClusterQueues.
+var finalizedKinds = []cluster.Kind{cluster.KindResourceFlavor, cluster.KindTopology, cluster.KindAdmissionCheck}
+
 // retire deletes the leftovers that nothing uses. One that only another leftover uses goes in a later plan.
 func (p *planner) retire(leftovers, desired []queues.Object) []Step {
 	if len(leftovers) == 0 {
@@ -44,7 +47,7 @@ func (p *planner) retire(leftovers, desired []queues.Object) []Step {
 
 // Teardown returns the next steps for a stack that is deleted with deletionPolicy Delete, and none when it has
 // no object left. Nothing is deleted while there is an obstacle. removesKueue says that Kueue goes afterwards,
-// which would strand every Workload and every queue that is left, whoever's it is.
+// which would strand every Workload, queue and object with its finalizer that is left, whoever's it is.
 func Teardown(stack *v1alpha1.KueueStack, state *cluster.State, stacks []*v1alpha1.KueueStack, removesKueue bool) (steps []Step, obstacle string) {
 	p := &planner{stack: stack, state: state, others: newOthers(stack, stacks, state)}
 	managed := Managed(stack.Name, state)
@@ -54,6 +57,9 @@ func Teardown(stack *v1alpha1.KueueStack, state *cluster.State, stacks []*v1alph
 	if len(managed) == 0 && removesKueue {
 		if leaving := liveObjects(state, Kinds, p.others.isLeaving); len(leaving) > 0 {
 			return nil, fmt.Sprintf("waits for KueueStack %s, which needs Kueue to delete its own objects", leaving[0].GetLabels()[v1alpha1.StackLabel])
+		}
+		if left := liveObjects(state, finalizedKinds, needsThisKueue); len(left) > 0 {
+			return nil, fmt.Sprintf("waits for the finalizers of %s, which is being deleted", queues.RefOf(left[0]))
 		}
 	}
 	// LocalQueues, then ClusterQueues, then the rest.
@@ -86,10 +92,15 @@ func (p *planner) teardownObstacle(managed []queues.Object, removesKueue bool) s
 	stays := func(live queues.Object) bool {
 		return live.GetLabels()[v1alpha1.StackLabel] != p.stack.Name && !p.others.isLeaving(live)
 	}
-	for _, live := range liveObjects(p.state, Kinds, stays) {
+	for _, live := range liveObjects(p.state, slices.Concat(Kinds, []cluster.Kind{cluster.KindAdmissionCheck}), stays) {
 		ref := queues.RefOf(live)
 		isQueue := ref.Kind == string(cluster.KindClusterQueue) || ref.Kind == string(cluster.KindLocalQueue)
-		if (removesKueue && isQueue) || slices.ContainsFunc(usedByObject(live), func(ref queues.Ref) bool { return own[ref] }) {
+		finalized := slices.Contains(finalizedKinds, cluster.Kind(ref.Kind))
+		if finalized && live.GetDeletionTimestamp() != nil {
+			continue // Kueue keeps it for as long as one of the stack's queues names it, so those must go first.
+		}
+		stranded := removesKueue && (isQueue || finalized) && needsThisKueue(live)
+		if stranded || slices.ContainsFunc(usedByObject(live), func(ref queues.Ref) bool { return own[ref] }) {
 			foreign = append(foreign, ref.String())
 		}
 	}
@@ -98,6 +109,9 @@ func (p *planner) teardownObstacle(managed []queues.Object, removesKueue bool) s
 	}
 	return ""
 }
+
+// needsThisKueue is false for an object of AKS, which no user may delete and AKS removes itself.
+func needsThisKueue(live queues.Object) bool { return cluster.TrackerOf(live).Tool != cluster.ToolAKS }
 
 // moveObstacle says what must come true before a LocalQueue can be recreated as desired, or is empty. While a
 // LocalQueue is absent, Kueue takes the quota from its Workloads that hold some but are not yet admitted.

@@ -20,6 +20,9 @@ func deletedAndInstalledAgain(p *platform) {
 	p.install(deleting, withTeams("1"))
 	p.converged(withTeams("1"))
 	jobs := p.startLoad()
+	theirs := metav1.ObjectMeta{Name: "theirs"}
+	foreign := []client.Object{&kueue.ClusterQueue{ObjectMeta: theirs}, &kueue.ResourceFlavor{ObjectMeta: theirs}}
+	p.Create(foreign...)
 
 	p.Delete(stackNamed(stackName))
 	p.eventuallyStack("deletion to wait for the Jobs", func(stack *v1alpha1.KueueStack) bool {
@@ -27,7 +30,12 @@ func deletedAndInstalledAgain(p *platform) {
 		return ready.Reason == v1alpha1.ReasonDeletionBlocked
 	})
 	jobs.comesThrough()
-	p.killDuring("the deletion of a stack", &kueue.LocalQueueList{}, func() { p.Finish(jobs.waiting) })
+	p.Finish(jobs.waiting)
+	p.eventuallyStack("deletion to wait for the objects of others", func(stack *v1alpha1.KueueStack) bool {
+		ready := meta.FindStatusCondition(stack.Status.Conditions, v1alpha1.ConditionReady)
+		return ready.Reason == v1alpha1.ReasonDeletionBlocked && strings.Contains(ready.Message, "ClusterQueue theirs, ResourceFlavor theirs")
+	})
+	p.killDuring("the deletion of a stack", &kueue.LocalQueueList{}, func() { p.Delete(foreign...) })
 	p.Eventually("Argo CD to start on the Application", func() error {
 		app := applicationStub()
 		if err := p.Client.Get(p.T.Context(), client.ObjectKeyFromObject(app), app); err != nil || app.GetDeletionTimestamp() != nil {

@@ -51,13 +51,13 @@ func workloadNamespaces(removals []lifecycle.Step) []string {
 	return sets.List(namespaces)
 }
 
-// readLive lays a fresh list of the stacks, Kueue's objects and some namespaces' Workloads over the pass's state.
+// readLive lays a fresh list of the stacks, Kueue's objects, more kinds and some namespaces' Workloads over the pass's state.
 // What is gone meanwhile stays in it, which can only prevent a removal. The result is nil if a stack has changed,
 // since the pass is then out of date and another is on its way.
-func (p *pass) readLive(ctx context.Context, workloadNamespaces []string) (*cluster.State, error) {
+func (p *pass) readLive(ctx context.Context, workloadNamespaces []string, more ...cluster.Kind) (*cluster.State, error) {
 	p.requeueWithin(catchUpTime)
 	var queries []observe.Query
-	for _, kind := range slices.Concat(lifecycle.Kinds, []cluster.Kind{cluster.KindNamespace}) {
+	for _, kind := range slices.Concat(lifecycle.Kinds, []cluster.Kind{cluster.KindNamespace}, more) {
 		queries = append(queries, observe.Query{Kind: kind})
 	}
 	for _, namespace := range workloadNamespaces {

@@ -83,11 +83,14 @@ func (p *pass) deleteObjects(ctx context.Context) (done bool, err error) {
 
 // confirmNothingLeft reads the cluster afresh before the steps that cannot be taken back.
 func (p *pass) confirmNothingLeft(ctx context.Context, removesKueue bool) (bool, error) {
-	var namespaces []string
+	var (
+		namespaces []string
+		more       []cluster.Kind
+	)
 	if removesKueue {
-		namespaces = []string{metav1.NamespaceAll}
+		namespaces, more = []string{metav1.NamespaceAll}, []cluster.Kind{cluster.KindAdmissionCheck}
 	}
-	live, err := p.readLive(ctx, namespaces)
+	live, err := p.readLive(ctx, namespaces, more...)
 	if live == nil {
 		return false, err
 	}

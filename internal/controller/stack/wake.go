@@ -32,7 +32,7 @@ func (r *reconciler) wake(ctx context.Context, passes queue) error {
 		nodes     = r.watcher.Changes(cluster.KindNode)
 		workloads = r.watcher.Changes(cluster.KindWorkload)
 		catalog   = r.watcher.Changes(slices.Concat(lifecycle.Kinds,
-			[]cluster.Kind{cluster.KindNamespace, cluster.KindDeployment, cluster.KindConfigMap})...)
+			[]cluster.Kind{cluster.KindAdmissionCheck, cluster.KindNamespace, cluster.KindDeployment, cluster.KindConfigMap})...)
 		w = &waker{reconciler: r, passes: passes}
 	)
 	go func() {
