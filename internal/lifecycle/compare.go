@@ -1,9 +1,7 @@
 package lifecycle
 
 import (
-	"reflect"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
@@ -19,17 +17,16 @@ func differences(desired, live queues.Object) []string {
 	if !HasAll(live.GetLabels(), desired.GetLabels()) {
 		fields = append(fields, "metadata.labels")
 	}
-	if !HasAll(live.GetAnnotations(), desired.GetAnnotations(), queues.HashAnnotation) {
+	if !HasAll(live.GetAnnotations(), desired.GetAnnotations(), bookkeeping...) {
 		fields = append(fields, "metadata.annotations")
 	}
 	if class, isClass := desired.(*kueue.WorkloadPriorityClass); isClass {
 		return append(fields, classDifferences(class, live.(*kueue.WorkloadPriorityClass))...)
 	}
-	want, have := specOf(desired), specOf(live)
+	want, have := queues.SpecOf(desired), queues.SpecOf(live)
 	for i := range want.NumField() {
 		if !want.Field(i).IsZero() && !satisfies(have.Field(i).Interface(), want.Field(i).Interface()) {
-			name, _, _ := strings.Cut(want.Type().Field(i).Tag.Get("json"), ",")
-			fields = append(fields, "spec."+name)
+			fields = append(fields, "spec."+queues.FieldName(want, i))
 		}
 	}
 	return fields
@@ -84,13 +81,11 @@ func HasAll(have, want map[string]string, except ...string) bool {
 	return true
 }
 
-func sameRendering(desired, live queues.Object) bool {
-	return desired.GetAnnotations()[queues.HashAnnotation] == live.GetAnnotations()[queues.HashAnnotation]
-}
+// bookkeeping holds the annotations that describe a rendering, and are no part of it.
+var bookkeeping = []string{queues.HashAnnotation, queues.FieldsAnnotation}
 
-// specOf is not valid for a WorkloadPriorityClass, which has no spec.
-func specOf(object queues.Object) reflect.Value {
-	return reflect.ValueOf(object).Elem().FieldByName("Spec")
+func sameRendering(desired, live queues.Object) bool {
+	return !slices.ContainsFunc(bookkeeping, func(key string) bool { return desired.GetAnnotations()[key] != live.GetAnnotations()[key] })
 }
 
 // immutableChange names a field that Kueue would not let change, or is empty.
@@ -101,8 +96,11 @@ func immutableChange(desired, live queues.Object) string {
 			return "levels"
 		}
 	case *kueue.ResourceFlavor:
-		switch want, have := &desired.Spec, &live.(*kueue.ResourceFlavor).Spec; {
-		case have.TopologyName == nil:
+		have := &live.(*kueue.ResourceFlavor).Spec
+		if have.TopologyName == nil {
+			return ""
+		}
+		switch want := &queues.AppliedOver(desired, live).(*kueue.ResourceFlavor).Spec; {
 		case !equality.Semantic.DeepEqual(want.TopologyName, have.TopologyName):
 			return "topologyName"
 		case !equality.Semantic.DeepEqual(want.NodeLabels, have.NodeLabels):
@@ -115,29 +113,20 @@ func immutableChange(desired, live queues.Object) string {
 }
 
 // Merged returns the object as it would be after a Create, Update, Adopt or Move, without Kueue's defaults.
-// A State does not say who set a field, so when the stack's rendering has changed, the fields that it omits
-// are taken to be ones that it has dropped.
 func Merged(step Step) queues.Object {
-	merged := step.Desired.DeepCopyObject().(queues.Object)
 	if step.Action == Create || step.Action == Move {
-		return merged
+		return step.Desired.DeepCopyObject().(queues.Object)
 	}
-	live := step.Live.DeepCopyObject().(queues.Object)
+	merged, live := queues.AppliedOver(step.Desired, step.Live), step.Live.DeepCopyObject().(queues.Object)
 	if step.Action == Adopt {
 		RemoveTrackingMarks(live)
+	}
+	for _, key := range bookkeeping {
+		delete(live.GetAnnotations(), key)
 	}
 	merged.SetUID(live.GetUID())
 	merged.SetCreationTimestamp(live.GetCreationTimestamp())
 	merged.SetLabels(labels.Merge(live.GetLabels(), merged.GetLabels()))
 	merged.SetAnnotations(labels.Merge(live.GetAnnotations(), merged.GetAnnotations()))
-
-	_, rendered := live.GetAnnotations()[queues.HashAnnotation]
-	if spec := specOf(merged); spec.IsValid() && (!rendered || sameRendering(step.Desired, live)) {
-		for i := range spec.NumField() {
-			if spec.Field(i).IsZero() {
-				spec.Field(i).Set(specOf(live).Field(i))
-			}
-		}
-	}
 	return merged
 }

@@ -258,3 +258,17 @@ func TestKueueStaysForObjectsThatHaveItsFinalizer(t *testing.T) {
 		check(true, "", true)
 	}
 }
+
+func TestAnImmutableFieldThatTheStackNeverSetIsNoChange(t *testing.T) {
+	const entry = `flavors: [{name: f, nodeLabels: {a: b}}]`
+	stack := clustertest.Stack(t, "s", "{adoptionPolicy: Unowned, "+entry+"}")
+	state := clustertest.State(clustertest.Decode[kueue.ResourceFlavor](t,
+		`{metadata: {name: f}, spec: {nodeLabels: {a: b}, topologyName: t, tolerations: [{operator: Exists}]}}`))
+	expect(t, plan(stack, state), "Adopt f metadata.labels")
+
+	state = applied(t, entry)
+	state.Flavors["f"].Spec.TopologyName = new(kueue.TopologyReference("t"))
+	expect(t, plan(stack, state), "")
+	expect(t, plan(clustertest.Stack(t, "s", `{flavors: [{name: f, nodeLabels: {a: b}, labels: {c: d}}]}`), state), "Update f metadata.labels")
+	expect(t, plan(clustertest.Stack(t, "s", `{flavors: [{name: f}]}`), state), "Refuse f ImmutableFieldChanged")
+}

@@ -54,6 +54,7 @@ func (p *Plan) applyStacks(in Input, state *cluster.State) {
 					continue
 				}
 				wrote = true
+				p.noteDroppedChecks(step)
 				// An Update with no field is bookkeeping, or an annotation that a snapshot lacks.
 				if step.Action != lifecycle.Update || len(change.Fields) > 0 {
 					p.Changes = append(p.Changes, change)
@@ -67,6 +68,20 @@ func (p *Plan) applyStacks(in Input, state *cluster.State) {
 
 func (p *Plan) note(format string, args ...any) {
 	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
+}
+
+// noteDroppedChecks owns up to a guess: an apply merges admission checks by name, and nothing says who added which.
+func (p *Plan) noteDroppedChecks(step lifecycle.Step) {
+	live, _ := step.Live.(*kueue.ClusterQueue)
+	desired, _ := step.Desired.(*kueue.ClusterQueue)
+	if live == nil || desired == nil || live.Spec.AdmissionChecksStrategy == nil || desired.Spec.AdmissionChecksStrategy == nil {
+		return
+	}
+	for _, rule := range live.Spec.AdmissionChecksStrategy.AdmissionChecks {
+		if !slices.ContainsFunc(desired.Spec.AdmissionChecksStrategy.AdmissionChecks, func(kept kueue.AdmissionCheckStrategyRule) bool { return kept.Name == rule.Name }) {
+			p.note("%s is taken to lose admission check %s, which would stay if someone else added it", step.Ref, rule.Name)
+		}
+	}
 }
 
 // carryOut makes the step's write and records its fields. It is false for a step that writes nothing.
@@ -140,7 +155,14 @@ func (p *Plan) compareInstall(stack *v1alpha1.KueueStack, in Input) {
 		}
 		change.Action, change.Fields = lifecycle.Update, installDifferences(live, wanted)
 	}
-	if len(change.Fields) > 0 {
+	var running string
+	if controller := in.State.Controller(); controller != nil {
+		running = controller.Version
+	}
+	if err := application.CheckVersion(stack.Spec.Install.Version, running); err != nil {
+		change.Action, change.Reason, change.Message = lifecycle.Refuse, v1alpha1.ReasonUnsupportedVersionChange, "is left as it is, because "+err.Error()
+		p.Changes = append(p.Changes, change)
+	} else if len(change.Fields) > 0 {
 		p.Changes = append(p.Changes, change)
 		p.note("Jobs are judged by the Kueue that runs now: what a change to spec.install does to them is not predicted")
 	}

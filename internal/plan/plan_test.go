@@ -144,6 +144,39 @@ func TestOutcomes(t *testing.T) {
 	}
 }
 
+func TestADowngradeIsRefused(t *testing.T) {
+	state := applied(stackOf(t, "TOP", "install: {version: 0.19.1},"))
+	state.Controllers[cluster.Name{Name: "kueue"}] = &cluster.Controller{Name: "kueue", Version: "0.19.1", Available: true}
+	for version, want := range map[string]string{"0.18.3": v1alpha1.ReasonUnsupportedVersionChange, "0.19.0": ""} {
+		made := Make(Input{Stacks: []*v1alpha1.KueueStack{stackOf(t, "TOP", "install: {version: "+version+"},")}, State: state})
+		if len(made.Changes) != 1 || made.Changes[0].Reason != want || made.Harms() != (want != "") {
+			t.Errorf("to %s: got %+v, want one change with reason %q", version, made.Changes, want)
+		}
+	}
+}
+
+func TestWhatOthersSetOutlastsAnEdit(t *testing.T) {
+	const preemption = "preemption: {withinClusterQueue: LowerPriority},"
+	state := applied(stackOf(t, "IN_A", preemption+"queueingStrategy: StrictFIFO,"), pending("w", "a", 0))
+	queue := &state.ClusterQueues["a"].Spec
+	queue.StopPolicy, queue.Preemption.ReclaimWithinCohort = new(kueue.Hold), kueue.PreemptionPolicyAny
+
+	made := Make(Input{Stacks: []*v1alpha1.KueueStack{stackOf(t, "IN_A", preemption)}, State: state, Now: ct.Epoch.Add(time.Hour)})
+	if diff := cmp.Diff([]Field{{"queueingStrategy", "StrictFIFO", "BestEffortFIFO"}}, made.Changes[0].Fields); diff != "" || len(made.Start) > 0 {
+		t.Errorf("%v would start; fields (-want +got):\n%s", made.Start, diff)
+	}
+}
+
+func TestAGuessAboutAnAdmissionCheckIsNoted(t *testing.T) {
+	checks := func(list string) *v1alpha1.KueueStack {
+		return stackOf(t, "IN_A", "admissionChecksStrategy: {admissionChecks: ["+list+"]},")
+	}
+	made := Make(Input{Stacks: []*v1alpha1.KueueStack{checks("{name: one}")}, State: applied(checks("{name: one}, {name: two}"))})
+	if len(made.Notes) != 1 || !strings.Contains(made.Notes[0], "admission check two") {
+		t.Errorf("got the notes %q", made.Notes)
+	}
+}
+
 func TestHelmValuesAreWithheld(t *testing.T) {
 	install := func(version, password string) *v1alpha1.KueueStack {
 		return stackOf(t, "TOP", fmt.Sprintf("install: {version: %s, helmValues: {db: {password: %s}}},", version, password))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,6 +22,9 @@ const (
 	// HashAnnotation holds a digest of what was rendered. A live object also has fields that others set, so
 	// without it a field that has left the stack could not be told from one that was never there.
 	HashAnnotation = "kueuestack.io/rendered-hash"
+	// FieldsAnnotation lists the fields of the spec that were rendered. The next apply removes those of them that it
+	// omits, and leaves all others alone.
+	FieldsAnnotation = "kueuestack.io/rendered-fields"
 	// DiscoveredLabel marks a flavor that flavorDiscovery made.
 	DiscoveredLabel = "kueuestack.io/discovered"
 )
@@ -46,16 +50,22 @@ func Manifest(object Object) (*unstructured.Unstructured, error) {
 	return &unstructured.Unstructured{Object: content}, nil
 }
 
-// Seal sets HashAnnotation from the rest of a rendered object. Call it again after changing one.
+// Seal sets HashAnnotation and FieldsAnnotation from the rest of a rendered object. Call it again after changing one.
 func Seal(object Object) {
 	annotations := map[string]string{}
 	maps.Copy(annotations, object.GetAnnotations())
 	delete(annotations, HashAnnotation)
+	delete(annotations, FieldsAnnotation)
 	object.SetAnnotations(annotations)
 
 	encoded, _ := json.Marshal(object) // Kueue's types hold nothing that JSON cannot encode.
 	digest := sha256.Sum256(encoded)
 	annotations[HashAnnotation] = hex.EncodeToString(digest[:8])
+	if spec := SpecOf(object); spec.IsValid() {
+		if fields := setFields(spec, ""); len(fields) > 0 {
+			annotations[FieldsAnnotation] = strings.Join(fields, ",")
+		}
+	}
 }
 
 func typeMeta(kind cluster.Kind) metav1.TypeMeta {

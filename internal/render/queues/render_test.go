@@ -51,7 +51,8 @@ func TestManifestHasOnlyWhatTheEntrySets(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := clustertest.Decode[map[string]any](t, fmt.Sprintf(`{apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue,
-  metadata: {name: q, labels: {a: b, kueuestack.io/stack: s}, annotations: {c: d, kueuestack.io/rendered-hash: %q}},
+  metadata: {name: q, labels: {a: b, kueuestack.io/stack: s},
+    annotations: {c: d, kueuestack.io/rendered-hash: %q, kueuestack.io/rendered-fields: namespaceSelector}},
   spec: {namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, values: [ns]}]}}}`,
 		queue.Annotations[queues.HashAnnotation]))
 	if diff := cmp.Diff(*want, got.Object); diff != "" {
