@@ -18,6 +18,8 @@ const (
 	FindingLocalQueueClaimedTwice = "LocalQueueClaimedTwice"
 	// FindingDefaultLocalQueue means that a LocalQueue is named default, and so captures every unlabelled job.
 	FindingDefaultLocalQueue = "DefaultLocalQueue"
+	// FindingNameTooLongForLabel means that no job can name a LocalQueue or a WorkloadPriorityClass in a label.
+	FindingNameTooLongForLabel = "NameTooLongForLabel"
 	// FindingKueueVizUnauthenticated means that KueueViz is behind an Ingress with no authentication.
 	FindingKueueVizUnauthenticated = "KueueVizUnauthenticated"
 	// FindingQuotaDoubled means that a retiring ClusterQueue still grants quota of a flavor that declared queues grant too.

@@ -40,7 +40,7 @@ func Check(stack *v1alpha1.KueueStack, rendered *queues.Result, state *cluster.S
 		c.live = &state.Catalog
 	}
 	return slices.Concat(
-		c.openKueueViz(), c.doubledQuota(), c.mistypedCohorts(), c.defaultLocalQueues(),
+		c.openKueueViz(), c.longNames(), c.doubledQuota(), c.mistypedCohorts(), c.defaultLocalQueues(),
 		c.flavorsAgainstNodes(), c.unselectedNamespaces(), c.withheldLocalQueues(),
 	)
 }

@@ -18,6 +18,7 @@ func TestEachFindingAndItsNearMiss(t *testing.T) {
 		flavor  = `flavors: [{name: f, nodeLabels: {pool: a}}]`
 		ingress = `ingress: {frontendHost: a.example, backendHost: b.example, tlsSecretName: tls}`
 	)
+	longest := strings.Repeat("a", 63)
 	quota := func(amounts string) string { return `quotas: [{flavor: f, nominalQuota: {` + amounts + `}}]` }
 	for name, c := range map[string]struct {
 		// earlier is a spec whose objects exist.
@@ -52,6 +53,12 @@ func TestEachFindingAndItsNearMiss(t *testing.T) {
 			want: "LocalQueueClaimedTwice spec.queues[1].localQueues[0]", says: "p and q",
 		},
 		"default by the queue's name": {spec: `queues: [{name: default, localQueues: [{namespace: ns}]}]`, want: "DefaultLocalQueue spec.queues[0].localQueues[0]"},
+		"longest names":               {spec: `queues: [{name: ` + longest + `a, localQueues: [{namespace: ns, name: ` + longest + `}]}], workloadPriorityClasses: [{name: ` + longest + `}]`},
+		"long LocalQueue": {
+			spec: `queues: [{name: ` + longest + `a, localQueues: [{namespace: ns}]}]`, offline: true,
+			want: "NameTooLongForLabel spec.queues[0].localQueues[0]", says: "64 characters",
+		},
+		"long class": {spec: `workloadPriorityClasses: [{name: ` + longest + `a}]`, want: "NameTooLongForLabel spec.workloadPriorityClasses[0]"},
 		"open KueueViz": {
 			spec: `install: {version: 0.19.1, kueueViz: {access: Ingress, auth: Disabled, ` + ingress + `}}`,
 			want: "KueueVizUnauthenticated spec.install.kueueViz.auth", says: "b.example",
