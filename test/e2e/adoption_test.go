@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"encoding/json"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -90,6 +92,21 @@ func TestTwoStacksThatClaimOneQueueDoNotFight(t *testing.T) {
 	jobs.drain()
 }
 
+// aksSample returns the sample's spec for declare, with the names that the whole cluster shares made the test's own.
+func aksSample(p *platform) string {
+	p.T.Helper()
+	text, err := os.ReadFile("../../config/samples/aks.yaml")
+	p.Must(err)
+	objects, err := sandbox.Decode(text)
+	p.Must(err)
+	spec, err := json.Marshal(objects[0].Object["spec"])
+	p.Must(err)
+	return strings.NewReplacer(
+		`"namespace":"analytics"`, `"namespace":"$ns"`, `"analytics"`, `"@analytics"`,
+		`"research"`, `"@research"`, `"shared"`, `"@shared"`, `"aks-cpu"`, `"@aks-cpu"`,
+	).Replace(string(spec[1 : len(spec)-1]))
+}
+
 func TestManagedKueuesObjectsAreUsedAndNeverWritten(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t)
@@ -97,11 +114,7 @@ func TestManagedKueuesObjectsAreUsedAndNeverWritten(t *testing.T) {
 	p.byHand(`kind: ResourceFlavor, metadata: {name: @aks-cpu, ` + marked + `}`)
 	p.byHand(`kind: WorkloadPriorityClass, metadata: {name: @aks-high, ` + marked + `}, value: 1000`)
 	research := p.Namespace(map[string]string{"team": p.expand("@research")})
-	const spec = `queues: [
-    {name: @research, cohortName: @shared, quotas: [{flavor: @aks-cpu, nominalQuota: {cpu: 48, memory: 192Gi}, borrowingLimit: {cpu: 24}}],
-      preemption: {withinClusterQueue: LowerPriority, reclaimWithinCohort: Any},
-      namespaceSelector: {matchLabels: {team: @research}}, localQueues: [{name: batch}]},
-    {name: @analytics, cohortName: @shared, quotas: [{flavor: @aks-cpu, nominalQuota: {cpu: 24, memory: 96Gi}}], localQueues: [{namespace: $ns}]}]`
+	spec := aksSample(p)
 	p.declare(spec)
 	if status := p.ready().Status; status.KueueVersion != programs.KueueVersion || meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionApplicationSynced) != nil {
 		t.Errorf("want Kueue's version and no ApplicationSynced, got %+v", status)
@@ -110,6 +123,13 @@ func TestManagedKueuesObjectsAreUsedAndNeverWritten(t *testing.T) {
 	p.Create(borrower, own)
 	p.WaitStarted(borrower)
 	p.WaitStarted(own)
+
+	waiting := harness.Job(research, "waiting", "batch", harness.Requests("cpu", "20"))
+	p.Create(waiting)
+	p.WaitStack(p.stack, v1alpha1.ConditionWorkloadsAdmitted, metav1.ConditionFalse, v1alpha1.ReasonWaitingForQuota)
+	p.ready()
+	p.Delete(borrower)
+	p.WaitStarted(waiting)
 
 	p.declare(spec + `, adoptionPolicy: Always, flavors: [{name: @aks-cpu}], workloadPriorityClasses: [{name: @aks-high, value: 1}]`)
 	p.stalled(v1alpha1.ReasonOwnershipConflict, "WorkloadPriorityClass @aks-high belongs to AKS")
