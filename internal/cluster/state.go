@@ -14,6 +14,7 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
@@ -53,6 +54,8 @@ type Catalog struct {
 	Unread map[Kind]Access
 	// Partial says that only some Workloads were read, so that usage must come from each ClusterQueue's status.
 	Partial bool
+	// HoldersRead names the ClusterQueues whose holders were all read even so. Those are fresher than the status.
+	HoldersRead sets.Set[string]
 
 	// Revision grows with each change to the catalog that can change a diagnosis.
 	Revision uint64

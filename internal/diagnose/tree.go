@@ -51,6 +51,7 @@ func weigh(c *catalog, demands *demandCache, layout *quota.Layout, work *queuedW
 }
 
 func (t *tree) charge(q *queue) {
+	fromStatus := t.catalog.Partial && !t.catalog.HoldersRead.Has(q.name)
 	for _, holder := range q.holders {
 		if preemptor := holder.Workload.Preemptor(); preemptor != "" {
 			if t.victims == nil {
@@ -58,7 +59,7 @@ func (t *tree) charge(q *queue) {
 			}
 			t.victims[preemptor] = append(t.victims[preemptor], holder)
 		}
-		if t.catalog.Partial {
+		if fromStatus {
 			continue
 		}
 		for _, assignment := range holder.Workload.Admission.PodSets {
@@ -67,7 +68,7 @@ func (t *tree) charge(q *queue) {
 			}
 		}
 	}
-	if t.catalog.Partial {
+	if fromStatus {
 		for _, flavor := range q.object.Status.FlavorsReservation {
 			for _, used := range flavor.Resources {
 				key := quota.Key{Flavor: string(flavor.Name), Resource: used.Name}

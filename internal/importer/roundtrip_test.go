@@ -81,6 +81,7 @@ func meaning(t *testing.T, objects []queues.Object) map[string]any {
 		object.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
 		delete(object.GetLabels(), v1alpha1.StackLabel)
 		delete(object.GetAnnotations(), queues.HashAnnotation)
+		delete(object.GetAnnotations(), queues.FieldsAnnotation)
 		var err error
 		switch o := object.(type) {
 		case *kueue.ResourceFlavor:

@@ -55,6 +55,9 @@ func (l *Live) read(ctx context.Context, namespace string, jobs func(context.Con
 	if err := together(ctx, r.surroundings(queues(r.view.State))...); err != nil {
 		return nil, err
 	}
+	if r.confined {
+		r.view.State.HoldersRead = nil
+	}
 	lacks := func(kinds ...cluster.Kind) bool {
 		return slices.ContainsFunc(kinds, func(kind cluster.Kind) bool { return !r.view.State.Knows(kind) })
 	}

@@ -38,6 +38,7 @@ func (r *reading) surroundings(localQueues []string) []step {
 		}
 	}
 
+	state.HoldersRead = tree
 	steps := slices.Concat(r.holders(tree), r.lines(own, tree))
 	if hasUnschedulablePod(state.Work[r.namespace]) || slices.ContainsFunc(own.UnsortedList(), r.placesByTopology) {
 		steps = append(steps, r.everywhere(cluster.KindNode))

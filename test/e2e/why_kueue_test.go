@@ -30,6 +30,7 @@ func TestWhyWhileKueueIsSlowOrDown(t *testing.T) {
 	})
 	frozen := s.KueueProcess().PID
 	s.Must(syscall.Kill(frozen, syscall.SIGSTOP))
+	t.Cleanup(func() { _ = syscall.Kill(frozen, syscall.SIGCONT) }) // It is gone, unless the test failed.
 	s.Delete(holder)
 	s.expect("job/job", isWaiting(v1alpha1.ReasonPendingEvaluation, "fits"))
 

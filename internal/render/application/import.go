@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/validate/fieldcheck"
 )
 
 // InstallsKueue reports whether an Application has Kueue's chart among its sources.
@@ -113,7 +114,7 @@ var toolKeys = []string{
 func ownEntries(entries map[string]string) map[string]string {
 	out := maps.Clone(entries)
 	maps.DeleteFunc(out, func(key, value string) bool {
-		return isReserved(key) || (key == compareOptionsAnnotation && value == serverSideDiff) ||
+		return fieldcheck.IsReserved(key) || (key == compareOptionsAnnotation && value == serverSideDiff) ||
 			slices.ContainsFunc(toolKeys, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 	})
 	if len(out) == 0 {
@@ -151,7 +152,7 @@ func (i *importer) noteLosses(object *unstructured.Unstructured, app *Applicatio
 		i.note("the Helm release %q becomes %q, so Argo CD will replace Kueue's Deployment, Services and webhooks; queues and Workloads stay", release, releaseName)
 	}
 	if others := len(app.Spec.Sources) - 1; others > 0 {
-		i.note("%d other source(s) cannot be carried, and Argo CD will prune what they hold: move them to an Application of their own first", others)
+		i.note("%d other source(s) cannot be carried, and the operator does not adopt an Application that has them: move them to an Application of their own first", others)
 	}
 	policy := cmp.Or(app.Spec.SyncPolicy, &SyncPolicy{})
 	if policy.Automated == nil || *policy.Automated != *syncPolicy().Automated {

@@ -95,8 +95,6 @@ func isServer(server string) bool {
 	return err == nil && parsed.Host != "" && (parsed.Scheme == "https" || parsed.Scheme == "http")
 }
 
-func isReserved(key string) bool { return fieldcheck.IsReserved(key) }
-
 func validatePlacement(placement *v1alpha1.Placement, path *field.Path) field.ErrorList {
 	errs := metavalidation.ValidateLabels(placement.NodeSelector, path.Child("nodeSelector"))
 	return append(errs, fieldcheck.Tolerations(placement.Tolerations, path.Child("tolerations"))...)
