@@ -235,7 +235,7 @@ type unluckyOrder struct{ ask }
 
 func (f unluckyOrder) word(reader) (string, []v1alpha1.Fix) {
 	return "The pod sets would fit with another choice of flavors, but Kueue gives each the first that has room, and then " + f.needAndFree(),
-		[]v1alpha1.Fix{ownerFix("If this lasts, pin each pod set to a flavor with a nodeSelector", nil)}
+		[]v1alpha1.Fix{ownerFix("Kueue may yet try other choices. If this lasts, pin each pod set to a flavor with a nodeSelector", nil)}
 }
 
 type noDomain struct{ ask }

@@ -252,7 +252,8 @@ func (f noFlavor) placementFix(r reader, refused claim, set *podSetDemand) v1alp
 	const podSpec = "/spec/template/spec/"
 	operations := []operation{{"test", "/spec/suspend", true}}
 	var changes []string
-	if taints := set.placement.untolerated(flavor); len(taints) > 0 {
+	taints := set.placement.untolerated(flavor)
+	if len(taints) > 0 {
 		tolerations := slices.Clone(set.placement.Tolerations)
 		for _, taint := range taints {
 			tolerations = append(tolerations, corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpEqual, Value: taint.Value, Effect: taint.Effect})
@@ -265,8 +266,11 @@ func (f noFlavor) placementFix(r reader, refused claim, set *podSetDemand) v1alp
 		operations = append(operations, operation{"remove", podSpec + "nodeSelector/" + pointer(key), nil})
 	}
 	fix := ownerFix(fmt.Sprintf("If the job may run on flavor %s, %s", flavor.Name, few(changes)), nil)
-	if r.member.Job.Kind == string(cluster.KindJob) && r.member.Job.APIVersion == "batch/v1" {
+	// Kueue copies a Job to its Workload again when the tolerations change, but not for the nodeSelector alone.
+	if len(taints) > 0 && r.member.Job.Kind == string(cluster.KindJob) && r.member.Job.APIVersion == "batch/v1" {
 		fix.Patch = newPatch(r.member.Reference(), "json", operations)
+	} else {
+		fix.Summary += ", and submit the job again"
 	}
 	return fix
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/test/harness"
+	"github.com/kueuestack/kueuestack/test/sandbox"
 	"github.com/kueuestack/kueuestack/test/sandbox/programs"
 )
 

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -31,7 +32,8 @@ type plannedChange struct {
 	base, edit       []string
 	running, waiting string
 	want             string
-	// kueueSays is in Kueue's own message on each stranded job.
+	// kueueSays is in Kueue's own message on each stranded job. Where Kueue leaves its old message, this is empty, and
+	// the job must stay put when the running ones end.
 	kueueSays string
 	// preemptor is submitted afterwards, and must evict one of the jobs that were said to be preemptible.
 	preemptor string
@@ -70,7 +72,7 @@ var plannedChanges = map[string]plannedChange{
 	},
 	"namespace deselected": {
 		edit: []string{"QUEUE_A", "namespaceSelector: {matchLabels: {team: other}},"}, running: "r:a:2", waiting: "w:a:1",
-		want: "strand w", kueueSays: "namespace doesn't match",
+		want: "strand w",
 	},
 	"queue drained": {
 		edit: []string{"QUEUE_A", "stopPolicy: HoldAndDrain,"}, running: "r:a:2 other:b:1", waiting: "w:a:1",
@@ -133,6 +135,17 @@ func TestRealKueueDoesWhatPlanPredicts(t *testing.T) {
 			p.Consistently(2*time.Second, "Kueue to do no more", asPlanned)
 			if again := p.plan(proposed); len(again.Changes) > 0 {
 				t.Errorf("once applied, the stack still has changes: %+v", again.Changes)
+			}
+			if len(made.Strand) > 0 && change.kueueSays == "" {
+				for _, name := range running {
+					p.Finish(harness.Job(p.ns, name, ""))
+				}
+				p.Consistently(5*time.Second, "the stranded job to stay", func() error {
+					if isAdmitted(p.workloadsByJob()[made.Strand[0].Name]) {
+						return errors.New("it has started")
+					}
+					return nil
+				})
 			}
 			if change.preemptor != "" {
 				p.submitAll(change.preemptor, true)

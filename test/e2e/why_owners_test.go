@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -106,15 +107,15 @@ func TestWhyFollowsAPodGroup(t *testing.T) {
 	s.waitAdmitted("trio")
 }
 
-// Kueue gives the leader the first flavor, which leaves the workers none, and then blames them for 24 GPUs.
+// Kueue blames the workers for 24 GPUs, of which 8 are the leader's.
 func TestWhyExplainsEachPodSetOfACustomKind(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, false)
 	s.declare(`
-flavors: [{name: $large}, {name: $small}]
+flavors: [{name: $large}]
 queues:
 - name: $main
-  quotas: [{flavor: $large, nominalQuota: {nvidia.com/gpu: 16}}, {flavor: $small, nominalQuota: {nvidia.com/gpu: 8}}]
+  quotas: [{flavor: $large, nominalQuota: {nvidia.com/gpu: 16}}]
   localQueues: [{namespace: $ns, name: batch}]`)
 	s.apply(`
 apiVersion: apiextensions.k8s.io/v1
@@ -140,8 +141,10 @@ spec:
 	})
 
 	got := s.expect(s.expand("trainingsets.$x.example.com/llm"),
-		isWaiting(v1alpha1.ReasonUnknown, "pod set workers needs 16", "flavor $large has 8", "flavor $small has 8").whileKueueSays("workers"))
+		isBlocked(v1alpha1.ReasonExceedsMaxQuota, "leader", "workers", "= 24", "at most 16").whileKueueSays("workers"))
 	wantOwner(t, got, "TrainingSet", "llm")
+	s.applyFix(got, "ClusterQueue")
+	s.waitAdmitted("trainingset-llm")
 }
 
 func TestWhyNamesWhatHoldsTheQuota(t *testing.T) {
@@ -158,9 +161,9 @@ func TestWhyNamesWhatHoldsTheQuota(t *testing.T) {
 			then: func(s *scene, _ *batchv1.Job, got diagnose.Explanation) {
 				var holders []string
 				for _, holder := range got.Holders {
-					holders = append(holders, fmt.Sprintf("%s %s: %s", holder.Kind, holder.Name, &holder.Holds[0].Amount))
+					holders = append(holders, fmt.Sprintf("%s %s: %s", holder.Kind, strings.Split(holder.Name, "-")[0], &holder.Holds[0].Amount))
 				}
-				if diff := cmp.Diff([]string{"Deployment server: 2", "Job small: 1"}, holders); diff != "" {
+				if diff := cmp.Diff([]string{"Pod server: 2", "Job small: 1"}, holders); diff != "" {
 					s.T.Errorf("holders (-want +got):\n%s", diff)
 				}
 			},

@@ -134,12 +134,18 @@ queues:
 			patches: "ClusterQueue",
 		},
 		"cohorts form a cycle": {
-			objects: `
-{apiVersion: kueue.x-k8s.io/v1beta2, kind: Cohort, metadata: {name: $team}, spec: {parentName: $org}}
----
-{apiVersion: kueue.x-k8s.io/v1beta2, kind: Cohort, metadata: {name: $org}, spec: {parentName: $team}}`,
-			spec:    smallQueue + "  cohortName: $team",
-			arrange: submitting(),
+			objects: `{apiVersion: kueue.x-k8s.io/v1beta2, kind: Cohort, metadata: {name: $team}, spec: {parentName: $org}}`,
+			spec:    smallQueue + "  cohortName: $team\n  stopPolicy: Hold",
+			// The cycle comes once Kueue has read the queue, since it crashes on a queue that it first sees under one.
+			arrange: func(s *scene) *batchv1.Job {
+				job := s.submit("job", "batch")
+				s.expect("job/job", isHeld(v1alpha1.ReasonClusterQueueStopped).whileKueueSays("inactive"))
+				s.apply(`{apiVersion: kueue.x-k8s.io/v1beta2, kind: Cohort, metadata: {name: $org}, spec: {parentName: $team}}`)
+				s.expect("job/job", isBlocked(v1alpha1.ReasonCohortCycle))
+				s.MustKubectl("patch", "clusterqueue", s.expand("$main"), "--type=merge", "--patch", `{"spec": {"stopPolicy": "None"}}`)
+				s.MustKubectl("wait", "clusterqueue", s.expand("$main"), "--for=condition=Active", "--timeout=1m")
+				return job
+			},
 			want:    isBlocked(v1alpha1.ReasonCohortCycle, "$team", "$org"),
 			patches: "Cohort", plain: true,
 		},

@@ -139,6 +139,14 @@ queues:
 		})
 	}
 	testCauses(t, map[string]cause{
+		"a pod asks for nothing that the queue covers": {
+			spec: racked,
+			arrange: func(s *scene) *batchv1.Job {
+				addNode(s, "$node")
+				return s.submit("job", "batch", harness.Requests())
+			},
+			want: isWaiting(v1alpha1.ReasonTopologyPlacementFailed).whileKueueSays("TAS"),
+		},
 		"the only node is cordoned": {
 			spec: racked,
 			arrange: func(s *scene) *batchv1.Job {
