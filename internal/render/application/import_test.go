@@ -82,9 +82,9 @@ func TestImportOfHandWrittenApplications(t *testing.T) {
 		"a short configuration of an old version": {
 			`source: {helm: {valuesObject: {managerConfig: {controllerManagerConfigYaml:
 			  "{apiVersion: config.kueue.x-k8s.io/v1beta1, kind: Configuration, webhook: {port: 9443}, featureGates: {PartialAdmission: false}}"}}}}`,
-			`{version: 0.19.1, featureGates: [{name: PartialAdmission, enabled: false}],
+			`{version: 0.19.1, featureGates: [{name: PartialAdmission, enabled: false}, {name: DisableWaitForPodsReady, enabled: true}],
 			  config: {health: null, metrics: null, leaderElection: null, controller: null, clientConnection: null, integrations: null}}`,
-			[]string{exempts, "renamed"},
+			[]string{exempts},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

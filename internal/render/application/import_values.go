@@ -15,7 +15,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	configapi "sigs.k8s.io/kueue/apis/config/v1beta2"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 )
@@ -109,10 +108,7 @@ func (i *importer) importConfiguration(text string) error {
 		}
 		delete(theirs, "featureGates")
 	}
-	if apiVersion := configapi.SchemeGroupVersion.String(); theirs["apiVersion"] != apiVersion {
-		i.note("the manager's configuration was %q and is read as %s: check config for fields that were renamed", theirs.text("apiVersion"), apiVersion)
-		theirs["apiVersion"] = apiVersion
-	}
+	i.modernizeConfiguration(theirs)
 	// The order of frameworks means nothing, and differs between the charts.
 	var ours, their []string
 	if path := []string{"integrations", "frameworks"}; base.fits(&ours, path...) && theirs.fits(&their, path...) &&
