@@ -156,6 +156,7 @@ func TestEveryLossIsNamed(t *testing.T) {
 		"mistyped kind":          {object("v1beta2", "ResourceFlavour", "name: f", ""), "a stack manages only"},
 		"mistyped Application":   {"{apiVersion: argoproj.io/v1alpha1, kind: application, spec: {source: {chart: kueue}}}", "kind: left out"},
 		"unreadable Application": {"{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: k}, spec: {source: {chart: kueue, targetRevision: 0.19}}}", "Application k: left out"},
+		"Kueue by kustomize":     {"{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: k}, spec: {source: {repoURL: example.com/kueue.git, path: config/default}}}", "keep this Application"},
 		"no name":                {object("v1beta2", "Cohort", "generateName: c-", ""), "it needs a name"},
 		"admission check":        {object("v1beta2", "AdmissionCheck", "name: x", ""), "AdmissionCheck x: left out"},
 		"Kueue's configuration":  {"{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration}", "spec.install.config"},

@@ -89,7 +89,7 @@ func mayInstallKueue(object *manifest.Object) bool {
 			return strings.Contains(fmt.Sprint(object.Object["spec"]), "kueue")
 		}
 	}
-	return application.InstallsKueue(&object.Unstructured)
+	return application.InstallsKueue(&object.Unstructured) || application.InstallsKueueWithoutChart(&object.Unstructured)
 }
 
 func (im *importer) namespaceOf(s source) string {
@@ -117,6 +117,8 @@ func (im *importer) importable(s source) bool {
 		im.lose(s, "", "left out: put Kueue's settings in spec.install.config if the stack is to install Kueue")
 	case !managed && gvk.Kind != kindApplication:
 		im.lose(s, "kind", "left out: a stack manages only Application, %s", strings.Join(slices.Sorted(maps.Keys(readable)), ", "))
+	case !managed && application.InstallsKueueWithoutChart(&s.Unstructured):
+		im.lose(s, "", "left out: a stack installs Kueue only from its chart, so keep this Application; the stack uses its Kueue as it is")
 	case managed && (gvk.Group != kueue.SchemeGroupVersion.Group || !slices.Contains(versions, gvk.Version)):
 		im.lose(s, "apiVersion", "left out: %s cannot be read, only %s/%s", s.GetAPIVersion(), kueue.SchemeGroupVersion.Group, strings.Join(versions, ", "))
 	case s.ref.Name == "":

@@ -21,12 +21,25 @@ func InstallsKueue(object *unstructured.Unstructured) bool {
 	return err == nil && app.KueueSource() != nil
 }
 
+// InstallsKueueWithoutChart reports whether an Application deploys Kueue from the kustomize files in its repository.
+func InstallsKueueWithoutChart(object *unstructured.Unstructured) bool {
+	app, err := FromUnstructured(object)
+	return err == nil && app.KueueSource() == nil && slices.ContainsFunc(app.sourcesInUse(), func(source Source) bool {
+		return source.isKueueRepository() && (source.Path == "config/default" || source.Path == "config/alpha-enabled")
+	})
+}
+
+// sourcesInUse follows Argo CD, which ignores source beside sources.
+func (a *Application) sourcesInUse() []Source {
+	if len(a.Spec.Sources) == 0 && a.Spec.Source != nil {
+		return []Source{*a.Spec.Source}
+	}
+	return a.Spec.Sources
+}
+
 // KueueSource returns the source that is Kueue's chart, from a registry or from Git, or nil.
 func (a *Application) KueueSource() *Source {
-	sources := a.Spec.Sources
-	if len(sources) == 0 && a.Spec.Source != nil {
-		sources = []Source{*a.Spec.Source}
-	}
+	sources := a.sourcesInUse()
 	for i, source := range sources {
 		if source.Chart == chartName || source.isOCIChart() || source.isGitChart() {
 			return &sources[i]
@@ -40,7 +53,11 @@ func (s *Source) isOCIChart() bool {
 }
 
 func (s *Source) isGitChart() bool {
-	return s.Path == "charts/kueue" && strings.HasSuffix(strings.TrimSuffix(s.RepoURL, ".git"), "/kueue")
+	return s.Path == "charts/kueue" && s.isKueueRepository()
+}
+
+func (s *Source) isKueueRepository() bool {
+	return strings.HasSuffix(strings.TrimSuffix(s.RepoURL, ".git"), "/kueue")
 }
 
 // importer gathers an Install, and notes on what it cannot carry or will change.
@@ -151,9 +168,7 @@ func (i *importer) noteLosses(object *unstructured.Unstructured, app *Applicatio
 	if release := cmp.Or(cmp.Or(source.Helm, &Helm{}).ReleaseName, app.Name); release != releaseName {
 		i.note("the Helm release %q becomes %q, so Argo CD will replace Kueue's Deployment, Services and webhooks; queues and Workloads stay", release, releaseName)
 	}
-	if others := len(app.Spec.Sources) - 1; others > 0 {
-		i.note("%d other source(s) cannot be carried, and the operator does not adopt an Application that has them: move them to an Application of their own first", others)
-	}
+	i.noteSources(object, app, source)
 	policy := cmp.Or(app.Spec.SyncPolicy, &SyncPolicy{})
 	if policy.Automated == nil || *policy.Automated != *syncPolicy().Automated {
 		i.note("syncing becomes automatic, with pruning and self-healing")
@@ -163,15 +178,47 @@ func (i *importer) noteLosses(object *unstructured.Unstructured, app *Applicatio
 			i.note("sync option %q cannot be carried", option)
 		}
 	}
-	content := tree(object.Object)
-	for _, key := range []string{"fileParameters", "skipCrds", "passCredentials", "kubeVersion", "apiVersions", "namespace"} {
-		if content.get("spec", "source", "helm", key) != nil {
-			i.note("spec.source.helm.%s cannot be carried", key)
-		}
+	if policy.Retry != nil && *policy.Retry != *syncPolicy().Retry {
+		i.note("spec.syncPolicy.retry cannot be carried: a failed sync will be retried %d times", syncPolicy().Retry.Limit)
 	}
+	content := tree(object.Object)
 	for _, path := range [][]string{{"ignoreDifferences"}, {"info"}, {"revisionHistoryLimit"}, {"syncPolicy", "managedNamespaceMetadata"}} {
 		if content.get(append([]string{"spec"}, path...)...) != nil {
 			i.note("spec.%s has no place in a stack; it stays on an Application that is adopted", strings.Join(path, "."))
+		}
+	}
+	i.noteOtherFields(content.get("spec"), "spec",
+		"project", "source", "sources", "destination", "syncPolicy", "ignoreDifferences", "info", "revisionHistoryLimit")
+}
+
+// noteSources reads the sources as written, since Source has only the fields that can be carried.
+func (i *importer) noteSources(object *unstructured.Unstructured, app *Application, chart *Source) {
+	content := tree(object.Object)
+	path, written := "spec.source", content.get("spec", "source")
+	sources, _ := content.get("spec", "sources").([]any)
+	for n, source := range sources {
+		other := &app.Spec.Sources[n]
+		switch fields, _ := source.(map[string]any); {
+		case other == chart:
+			path, written = fmt.Sprintf("spec.sources[%d]", n), source
+		case fields["ref"] != nil && other.Path == "" && other.Chart == "":
+			// It only lends its files to valueFiles, and deploys nothing.
+		default:
+			i.note("spec.sources[%d] cannot be carried, and the operator does not adopt an Application that has it: move it to an Application of its own first", n)
+		}
+	}
+	i.noteOtherFields(written, path, "repoURL", "chart", "path", "targetRevision", "helm", "name", "ref")
+	fields, _ := written.(map[string]any)
+	i.noteOtherFields(fields["helm"], path+".helm",
+		"releaseName", "values", "valuesObject", "valueFiles", "parameters", "ignoreMissingValueFiles", "version")
+}
+
+// noteOtherFields names what an object sets beyond the known fields, be it Argo CD's or a slip of the pen.
+func (i *importer) noteOtherFields(object any, path string, known ...string) {
+	fields, _ := object.(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		if value := fields[key]; value != nil && value != false && value != "" && !slices.Contains(known, key) {
+			i.note("%s.%s cannot be carried", path, key)
 		}
 	}
 }

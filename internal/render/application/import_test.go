@@ -59,8 +59,18 @@ func TestImportOfHandWrittenApplications(t *testing.T) {
 		},
 		"values in another source": {
 			`{source: null, sources: [{repoURL: git, ref: values}, {repoURL: mirror.example.com/charts, chart: kueue, targetRevision: 0.19.x, helm: {valueFiles: [$values/kueue.yaml]}}]}`,
-			`{version: 0.19.*, chartRepository: mirror.example.com/charts}`, []string{"$values/kueue.yaml", exempts, "1 other source"},
+			`{version: 0.19.*, chartRepository: mirror.example.com/charts}`, []string{"$values/kueue.yaml", exempts},
 		},
+		"options of the chart among several sources": {
+			`{source: null, sources: [{repoURL: git, ref: values, path: queues},
+			  {repoURL: registry.k8s.io/kueue/charts, chart: kueue, targetRevision: 0.19.1, helm: {skipCrds: true, passCredentials: false}}]}`,
+			`version: 0.19.1`, []string{exempts, "spec.sources[0] cannot", "spec.sources[1].helm.skipCrds"},
+		},
+		"values misspelt or misplaced": {
+			`{helm: {values: "a: 1"}, source: {values: "a: 1", helm: {valueObject: {a: 1}}}}`,
+			`version: 0.19.1`, []string{exempts, "spec.source.values", "spec.source.helm.valueObject", "spec.helm"},
+		},
+		"retries": {`syncPolicy: {retry: {limit: 10}}`, `version: 0.19.1`, []string{exempts, "retried 3 times"}},
 		"parameters over valuesObject over values": {
 			`source: {helm: {values: "lost: true", valuesObject: {controllerManager: {replicas: 2}}, parameters: [
 			  {name: controllerManager.replicas, value: "3"}, {name: enablePrometheus, value: "true"}, {name: "a[0]", value: b}]}}`,
