@@ -3,6 +3,7 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -12,6 +13,8 @@ const (
 	maxDepth = 200
 	// valueBytes is what a value counts for besides its text, so that empty lists are not free to repeat.
 	valueBytes = 16
+	// maxEmbedded reaches Kueue's Configuration, which is text within an Application's values, themselves text.
+	maxEmbedded = 2
 )
 
 var (
@@ -40,12 +43,17 @@ type scale struct {
 	// added is what aliases have added to the file so far.
 	added int
 	line  int
+	// embedded is how many texts deep the values being measured are.
+	embedded int
 }
 
 func (s *scale) measure(node *yaml.Node) (extent, error) {
 	s.line = node.Line
 	if node.Kind == yaml.AliasNode {
 		return s.measureAlias(node)
+	}
+	if err := s.measureEmbedded(node.Value); err != nil {
+		return extent{}, err
 	}
 	total := extent{bytes: valueBytes + len(node.Value)}
 	for _, child := range node.Content {
@@ -74,6 +82,24 @@ func (s *scale) measureAlias(alias *yaml.Node) (extent, error) {
 		return extent{}, errAliasBomb
 	}
 	return size, nil
+}
+
+// measureEmbedded counts the aliases of YAML that is held as text, as Helm values are. Those who parse it later bound
+// the number of aliases, but not their size.
+func (s *scale) measureEmbedded(text string) error {
+	var document yaml.Node
+	isYAML := s.embedded < maxEmbedded && strings.Contains(text, "&") && strings.Contains(text, "*") &&
+		yaml.Unmarshal([]byte(text), &document) == nil
+	if !isYAML {
+		return nil
+	}
+	inner := scale{anchors: map[*yaml.Node]extent{}, added: s.added, embedded: s.embedded + 1}
+	_, err := inner.measure(&document)
+	s.added = inner.added
+	if errors.Is(err, errAliasBomb) {
+		return err
+	}
+	return nil
 }
 
 // resolve follows an alias.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -81,7 +82,7 @@ func TestValuesMeanWhatTheyMeanToKubectl(t *testing.T) {
 	for _, value := range []string{
 		"yes", "Off", "n", `"yes"`, "!!str on", "!!bool yes", "~", "", "010", "0x1F", "0o17", "1_000", "1e3", "2.0", "0.5", "1.10",
 		"1e30", "9223372036854775807", "9223372036854775808", "2024-01-02", "1:30", "10Gi", "!!binary aGk=", "<<",
-		"{on: a, 1: b}", "{a: 1, <<: {a: 2}}", "{<<: {a: 2}, a: 1}", `{"<<": 1}`, "[&x {a: 1}, *x]",
+		`"ls * && true"`, `"&a [*a]"`, `"[&a x, *a]"`, "{on: a, 1: b}", "{a: 1, <<: {a: 2}}", "{<<: {a: 2}, a: 1}", `{"<<": 1}`, "[&x {a: 1}, *x]",
 	} {
 		t.Run(value, func(t *testing.T) {
 			text := header + "value: " + value + "\n"
@@ -109,6 +110,7 @@ func aliasBomb(leaf string) string {
 }
 
 func TestBadInputNamesItsPlaceAndCause(t *testing.T) {
+	wideBomb := "[&a " + strings.Repeat("x", 1<<15) + strings.Repeat(", *a", 1<<10) + "]"
 	for name, tc := range map[string]struct{ text, want string }{
 		"duplicate key":       {header + "a: 1\nb: 2\na: 3\n", `in.yaml:5: duplicate key "a", first set on line 3`},
 		"duplicate JSON key":  {"{\"a\": 1,\n\"a\": 2}", `in.yaml:2: duplicate key "a", first set on line 1`},
@@ -127,6 +129,8 @@ func TestBadInputNamesItsPlaceAndCause(t *testing.T) {
 		"infinity":            {header + "a: .inf\n", "in.yaml:3: .inf is not a number"},
 		"alias bomb":          {aliasBomb("lol"), "aliases expand to more than the limit of 16 MiB"},
 		"bomb of empty lists": {aliasBomb("[]"), "aliases expand"},
+		"bomb within text":    {header + "values: " + strconv.Quote(wideBomb), "in.yaml:3: aliases expand"},
+		"bomb in nested text": {header + "values: " + strconv.Quote("config: "+strconv.Quote(wideBomb)), "in.yaml:3: aliases expand"},
 		"alias loop":          {header + "a: &a [*a]\n", "in.yaml:3: *a: an alias refers to a value that contains it"},
 		"deep nesting":        {header + "a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300), "nested more than 200 deep"},
 		"too large":           {strings.Repeat("#", MaxBytes+1), "larger than the limit of 16 MiB"},
