@@ -18,6 +18,7 @@ type importOptions struct {
 	importer.Options
 	input     *manifest.Input
 	selector  string
+	values    []string
 	fromNodes bool
 	groupBy   []string
 }
@@ -38,6 +39,9 @@ Argo CD, Flux or Helm manages the objects today.`,
   # One team's files, as a stack of its own
   kubectl kueuestack import -f teams/vision/ --name vision > vision.yaml
 
+  # An Application whose Helm values are in a file
+  kubectl kueuestack import -f apps/kueue.yaml --values kueue/values.yaml > stack.yaml
+
   # A first stack, for a cluster that has no queues yet
   kubectl kueuestack import --from-nodes -n ml > stack.yaml`,
 		Args:              cobra.NoArgs,
@@ -47,8 +51,10 @@ Argo CD, Flux or Helm manages the objects today.`,
 	output := addOutputFlag(cmd, formatYAML, formatJSON)
 	cmd.Flags().StringVar(&o.Name, "name", "batch", "The `name` of the stack")
 	cmd.Flags().StringVarP(&o.selector, "selector", "l", "", "Read only the objects with these `labels`")
+	cmd.Flags().StringArrayVar(&o.values, "values", nil, "A `file` that the Application names in valueFiles; repeat it for each, in order")
 	cmd.Flags().BoolVar(&o.fromNodes, "from-nodes", false, "Draft flavors and a queue from the nodes")
 	cmd.Flags().StringSliceVar(&o.groupBy, "group-by", nil, "With --from-nodes, the node `labels` that tell pools apart (default: the cloud's pool label)")
+	cmd.MarkFlagsMutuallyExclusive("values", "from-nodes")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if len(o.groupBy) > 0 && !o.fromNodes {
@@ -69,9 +75,17 @@ func (a *app) importStack(ctx context.Context, o *importOptions) (*importer.Resu
 	if err != nil {
 		return nil, fmt.Errorf("--selector: %w", err)
 	}
+	for _, path := range o.values {
+		values, err := manifest.ReadValues(path, a.In)
+		if err != nil {
+			return nil, fmt.Errorf("--values: %w", err)
+		}
+		o.ValueFiles = append(o.ValueFiles, values)
+	}
 	var objects []*manifest.Object
 	var unread []importer.Remark
 	if len(o.input.Paths) > 0 {
+		o.input.Except = o.values
 		objects, err = o.input.Read(a.In)
 		objects = slices.DeleteFunc(objects, func(object *manifest.Object) bool { return !selector.Matches(labels.Set(object.GetLabels())) })
 	} else {

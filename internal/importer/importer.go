@@ -27,6 +27,8 @@ type Options struct {
 	Name string
 	// Namespace is for LocalQueues that have none. Unset, it is "default" and a note says so.
 	Namespace string
+	// ValueFiles are the contents of the Application's valueFiles, in order.
+	ValueFiles []map[string]any
 }
 
 // Result is a stack, and what its reader must know.
@@ -117,6 +119,9 @@ func convertAll[Object, Entry any](im *importer, path string, sources []source, 
 func (im *importer) addInstall(applications []source) {
 	switch len(applications) {
 	case 0:
+		if len(im.options.ValueFiles) > 0 {
+			im.Losses = append(im.Losses, Remark{Message: "--values was not used, as no Application of Kueue's chart was found"})
+		}
 		return
 	case 1:
 	default:
@@ -126,7 +131,7 @@ func (im *importer) addInstall(applications []source) {
 		return
 	}
 	s := applications[0]
-	install, losses, err := application.Import(&s.Unstructured)
+	install, losses, err := application.Import(&s.Unstructured, im.options.ValueFiles...)
 	if err != nil {
 		im.lose(s, "", "left out: %v", err)
 		return

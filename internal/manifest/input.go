@@ -27,6 +27,8 @@ type Input struct {
 	Paths []string
 	// Recursive includes the folders within folders.
 	Recursive bool
+	// Except are files that a folder may hold but that are not manifests.
+	Except []string
 }
 
 // Read returns the objects of every file, in order, with Lists flattened. A file that is named twice is read once.
@@ -93,7 +95,7 @@ func (in *Input) expand(path string) ([]string, error) {
 			return err
 		case entry.IsDir() && (!in.Recursive || strings.HasPrefix(entry.Name(), ".")):
 			return fs.SkipDir
-		case !entry.IsDir() && isManifest(entry.Name()):
+		case !entry.IsDir() && isManifest(entry.Name()) && !in.excepts(filepath.Join(path, name)):
 			files = append(files, filepath.Join(path, name))
 		}
 		return nil
@@ -105,6 +107,37 @@ func (in *Input) expand(path string) ([]string, error) {
 		return nil, fmt.Errorf("folder %s has no .yaml, .yml or .json file (-R looks in the folders within it)", path)
 	}
 	return files, nil
+}
+
+func (in *Input) excepts(path string) bool {
+	return slices.ContainsFunc(in.Except, func(except string) bool {
+		a, errA := os.Stat(path)
+		b, errB := os.Stat(except)
+		return errA == nil && errB == nil && os.SameFile(a, b)
+	})
+}
+
+// ReadValues returns the one mapping in a file that is not a manifest, such as Helm values. An empty file has no keys.
+func ReadValues(path string, stdin io.Reader) (map[string]any, error) {
+	name, data, err := load(path, stdin)
+	if err != nil {
+		return nil, err
+	}
+	documents, fault := documentsOf(name, data)
+	if fault != nil {
+		return nil, fault
+	}
+	p := &parser{file: name}
+	var values map[string]any
+	for _, document := range documents {
+		value := p.value(document)
+		if mapping, isMapping := value.(map[string]any); isMapping && values == nil {
+			values = mapping
+		} else if value != nil {
+			p.fail(document, "expected one document of keys and values")
+		}
+	}
+	return values, p.faults.orNil()
 }
 
 // isManifest leaves out hidden files, which editors and macOS leave behind, and kustomize's own file.

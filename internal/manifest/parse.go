@@ -21,17 +21,7 @@ func Parse(file string, data []byte) ([]*Object, error) {
 }
 
 func parse(file string, data []byte) ([]*Object, Errors) {
-	if len(data) > MaxBytes {
-		return nil, Errors{errorAt(file, 0, "is larger than the limit of %d MiB: split it into several files", MaxBytes>>20)}
-	}
-	text, err := ToUTF8(data)
-	if err != nil {
-		return nil, Errors{errorAt(file, 0, "%v", err)}
-	}
-	documents, fault := split(file, text)
-	if fault == nil {
-		fault = checkAliases(file, documents)
-	}
+	documents, fault := documentsOf(file, data)
 	if fault != nil {
 		return nil, Errors{fault}
 	}
@@ -46,6 +36,22 @@ func parse(file string, data []byte) ([]*Object, Errors) {
 		}
 	}
 	return p.objects, p.faults
+}
+
+// documentsOf returns the documents of a file that is within the limits.
+func documentsOf(file string, data []byte) ([]*yaml.Node, *Error) {
+	if len(data) > MaxBytes {
+		return nil, errorAt(file, 0, "is larger than the limit of %d MiB: split it into several files", MaxBytes>>20)
+	}
+	text, err := ToUTF8(data)
+	if err != nil {
+		return nil, errorAt(file, 0, "%v", err)
+	}
+	documents, fault := split(file, text)
+	if fault != nil {
+		return nil, fault
+	}
+	return documents, checkAliases(file, documents)
 }
 
 // split returns the root of each document.
@@ -153,6 +159,8 @@ func (p *parser) collectObject(node *yaml.Node, content map[string]any) {
 	case hasItems && strings.HasSuffix(kind, "List"):
 		_, itemsNode := lookup(node, "items")
 		p.collect(itemsNode, items, object.GetAPIVersion(), strings.TrimSuffix(kind, "List"))
+	case kind == "" && object.GetAPIVersion() == "":
+		p.fail(node, "apiVersion and kind are not set: if this is not a Kubernetes object but, say, Helm values, leave the file out of -f")
 	case kind == "":
 		p.fail(node, "kind is not set: every document must be a Kubernetes object")
 	case object.GetAPIVersion() == "":

@@ -125,6 +125,7 @@ func TestBadInputNamesItsPlaceAndCause(t *testing.T) {
 		"escape character":    {header + "a: \x1b[31m\n", "U+001B on line 3"},
 		"no kind":             {"---\napiVersion: v1\n", "in.yaml:2: kind is not set"},
 		"no apiVersion":       {"kind: Thing\n", "in.yaml:1: apiVersion is not set"},
+		"Helm values":         {"replicas: 2\n", "in.yaml:1: apiVersion and kind are not set"},
 		"prose":               {"hello\n", "found plain text"},
 		"infinity":            {header + "a: .inf\n", "in.yaml:3: .inf is not a number"},
 		"alias bomb":          {aliasBomb("lol"), "aliases expand to more than the limit of 16 MiB"},

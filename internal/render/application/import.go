@@ -71,8 +71,9 @@ func (i *importer) note(format string, args ...any) {
 }
 
 // Import returns the shortest Install that installs what an Application does. The notes say what it
-// cannot carry, and what will change when a stack takes the Application over.
-func Import(object *unstructured.Unstructured) (install *v1alpha1.Install, notes []string, err error) {
+// cannot carry, and what will change when a stack takes the Application over. Files are the
+// contents of its valueFiles, in order.
+func Import(object *unstructured.Unstructured, files ...map[string]any) (install *v1alpha1.Install, notes []string, err error) {
 	app, err := FromUnstructured(object)
 	if err != nil {
 		return nil, nil, err
@@ -88,7 +89,7 @@ func Import(object *unstructured.Unstructured) (install *v1alpha1.Install, notes
 	if err := i.importChart(app, source); err != nil {
 		return nil, nil, err
 	}
-	values, err := i.readValues(cmp.Or(source.Helm, &Helm{}))
+	values, err := i.readValues(cmp.Or(source.Helm, &Helm{}), files)
 	if err == nil {
 		err = i.importValues(values)
 	}

@@ -19,18 +19,23 @@ import (
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 )
 
-// readValues layers the values as Argo CD does: valuesObject in place of values, then the parameters.
-func (i *importer) readValues(helm *Helm) (tree, error) {
-	values := tree(runtime.DeepCopyJSON(helm.ValuesObject))
-	if values == nil {
+// readValues layers the values as Argo CD does: the files, valuesObject in place of values, then the parameters.
+func (i *importer) readValues(helm *Helm, files []map[string]any) (tree, error) {
+	inline := tree(runtime.DeepCopyJSON(helm.ValuesObject))
+	if inline == nil {
 		var err error
-		if values, err = treeFromYAML(helm.Values); err != nil {
+		if inline, err = treeFromYAML(helm.Values); err != nil {
 			return nil, err
 		}
 	}
-	for _, file := range helm.ValueFiles {
-		i.note("the values in file %q cannot be read from here: add them to helmValues", file)
+	for _, file := range helm.ValueFiles[min(len(files), len(helm.ValueFiles)):] {
+		i.note("the values in file %q cannot be read from here: pass each of valueFiles with --values, in order", file)
 	}
+	var values tree
+	for _, file := range files {
+		values = values.merged(file, keepNulls)
+	}
+	values = values.merged(inline, keepNulls)
 	for _, parameter := range helm.Parameters {
 		if strings.ContainsAny(parameter.Name, `[\`) || strings.HasPrefix(parameter.Value, "{") || strings.Contains(parameter.Value, "$") {
 			i.note("parameter %q uses a list, an escape or a variable, and cannot be carried: add it to helmValues", parameter.Name)
