@@ -61,6 +61,9 @@ operator. What depends on nodes and namespaces needs --snapshot.`,
 			return err
 		}
 		r.facts, r.warnings = queues.FactsOf(state), a.stderr()
+		for _, message := range lint.EmptyValues(objects) {
+			r.warnings.linef("%s %s", yellow("warning:"), message)
+		}
 		items := []any{}
 		for _, stack := range stacks {
 			rendered, err := r.render(stack)

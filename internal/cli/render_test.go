@@ -38,6 +38,7 @@ func TestRenderPrintsObjectsInOrder(t *testing.T) {
 		"no ARN":        {stdin: stackHeader, args: []string{"-f", "-", "--registration"}, says: "not an ARN"},
 		"no nodes":      {stdin: stackHeader + "  flavorDiscovery: {groupBy: [pool]}", args: []string{"-f", "-"}, says: "no nodes are known"},
 		"no namespaces": {stdin: stackHeader + "  queues: [{name: q, namespaceSelector: {}, localQueues: [{}]}]", args: []string{"-f", "-"}, kinds: "ClusterQueue", says: "no namespaces are known"},
+		"empty value":   {stdin: stackHeader + "  flavors: [{name: f, nodeLabels: {pool: }}]", args: []string{"-f", "-"}, kinds: "ResourceFlavor", says: "<stdin>:5: spec.flavors[0].nodeLabels.pool: has no value"},
 		"one bad stack": {stdin: stackHeader + "  flavours: []", args: []string{"-f", eksSample, "-f", "-"}, status: exitError, says: "<stdin>:5: spec.flavours"},
 	} {
 		t.Run(name, func(t *testing.T) {

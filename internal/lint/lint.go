@@ -34,6 +34,8 @@ func Check(objects []*manifest.Object, state *cluster.State) (messages []Message
 		r := &review{object: object}
 		if stack := r.accept(); stack != nil {
 			rendered := queues.Render(stack, facts)
+			r.checkEmptyValues()
+			r.checkUnits(stack)
 			r.addFindings(stack, rendered, state)
 			claims.check(r, stack, rendered)
 		}

@@ -66,6 +66,10 @@ func TestEachFaultGetsOneMessageAtItsLine(t *testing.T) {
 		"wrong kind":          {strings.Replace(header, "KueueStack", "Stack", 1), place{2, "kind", ReasonSchemaViolation}, "Use KueueStack."},
 		"controller's check":  {quota("nominalQuota: {cpu: -1}"), place{10, nominal + "[cpu]", v1alpha1.ReasonInvalidSpec}, "-1"},
 		"Kueue too old":       {header + "  install: {version: 0.9.0}", place{5, "spec.install.version", v1alpha1.ReasonUnsupportedVersionChange}, "0.9"},
+		"colon with no space": {quota("nominalQuota: {cpu:8, pods: 1}"), place{10, nominal + ".cpu:8", ReasonEmptyValue}, "needs a space"},
+		"thousands comma":     {quota("nominalQuota: {cpu: 1,500}"), place{10, nominal + ".500", ReasonEmptyValue}, "a comma starts"},
+		"empty field":         {header + "  install: {version: 0.19.1, kueueViz: null, helmValues: {a: null}}\n  queues:", place{5, "spec.install.kueueViz", ReasonEmptyValue}, "ignored"},
+		"milli for mega":      {quota("nominalQuota: {cpu: 500m, memory: 512m, ephemeral-storage: 0}"), place{10, nominal + ".memory", ReasonUnitMissing}, "512m is 0.512 bytes"},
 		"same name twice":     {header + "---\n" + header, place{8, "metadata.name", ReasonDuplicateStack}, "stack.yaml:1"},
 		"one flavor in two stacks": {
 			header + "  flavors: [{name: f}]\n---\n" + strings.Replace(header, "batch", "other", 1) + "  flavors:\n  - name: g\n  - name: f",

@@ -30,6 +30,10 @@ const (
 	ReasonUnknownField = "UnknownField"
 	// ReasonSchemaViolation is a value that the API server would refuse.
 	ReasonSchemaViolation = "SchemaViolation"
+	// ReasonEmptyValue is a key with no value, which the API server drops.
+	ReasonEmptyValue = "EmptyValue"
+	// ReasonUnitMissing is an amount of memory or storage too small to be meant.
+	ReasonUnitMissing = "UnitMissing"
 	// ReasonTooLargeForClientSideApply is a stack near or past what `kubectl apply` can record.
 	ReasonTooLargeForClientSideApply = "TooLargeForClientSideApply"
 	// ReasonTooLargeForEtcd is a stack near or past what etcd stores by default.

@@ -55,8 +55,8 @@ func managedFieldsSize(value any, s *schema.Structural) int {
 			break
 		}
 		for key, child := range value {
-			childSchema := s.Properties[key]
-			size += len(`"f:":{},`) + len(key) + managedFieldsSize(child, &childSchema)
+			property := s.Properties[key]
+			size += len(`"f:":{},`) + len(key) + managedFieldsSize(child, &property)
 		}
 	case []any:
 		if ptr.Deref(s.XListType, "") != "map" {
