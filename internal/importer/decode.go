@@ -8,9 +8,12 @@ import (
 	"regexp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	kjson "sigs.k8s.io/json"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/internal/manifest"
 )
 
 // decode reads any version of an object into its v1beta2 type, and reports whether it could.
@@ -19,6 +22,8 @@ func (im *importer) decode(s source, out any) bool {
 	delete(content, "status")
 	if spec, ok := content["spec"].(map[string]any); ok {
 		im.modernize(s, spec)
+		im.dropEmptyLabels(s, spec, "nodeLabels")
+		im.dropEmptyLabels(s, spec, "namespaceSelector", "matchLabels")
 		if !im.checkQuantities(s, spec, field.NewPath("spec")) {
 			return false
 		}
@@ -29,7 +34,8 @@ func (im *importer) decode(s source, out any) bool {
 		unknown, err = kjson.UnmarshalStrict(data, out, kjson.DisallowUnknownFields)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		im.lose(s, mismatch.Field, "left out, as Kueue would refuse it: expected %s, found %s", mismatch.Type, mismatch.Value)
+		path, message := manifest.Mismatch(content, mismatch)
+		im.lose(s, path, "left out, as Kueue would refuse it: %s", message)
 		return false
 	}
 	if err != nil {
@@ -42,6 +48,18 @@ func (im *importer) decode(s source, out any) bool {
 		}
 	}
 	return true
+}
+
+// dropEmptyLabels does as the API server does with a null, which decoding would take for a label that must be empty.
+func (im *importer) dropEmptyLabels(s source, spec map[string]any, path ...string) {
+	value, _, _ := unstructured.NestedFieldNoCopy(spec, path...)
+	labels, _ := value.(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		if labels[key] == nil {
+			delete(labels, key)
+			im.note(s, field.NewPath("spec", path...).Key(key).String(), "has no value, so the API server ignores it, and so does the stack")
+		}
+	}
 }
 
 // modernize rewrites older spellings as Kueue's own conversion does.
@@ -100,9 +118,6 @@ var quantityKeys = []string{"nominalQuota", "borrowingLimit", "lendingLimit", "w
 
 // checkQuantities comes before decoding, which would not say where a bad quantity is, and would take an absent one for 0.
 func (im *importer) checkQuantities(s source, value any, path *field.Path) bool {
-	if s.ref.Kind == kindFlavor {
-		return true
-	}
 	good := true
 	switch value := value.(type) {
 	case []any:
@@ -111,6 +126,10 @@ func (im *importer) checkQuantities(s source, value any, path *field.Path) bool 
 		}
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
+			// A label may have any key, such as weight.
+			if key == "nodeLabels" || key == "matchLabels" {
+				continue
+			}
 			child, childPath := value[key], path.Child(key)
 			if key == "resources" {
 				good = im.checkNominalQuotas(s, child, childPath) && good

@@ -153,6 +153,10 @@ func (im *importer) addLocalQueues(sources []source) {
 		if !im.decode(s, &object) {
 			continue
 		}
+		if object.Spec.ClusterQueue == "" {
+			im.lose(s, "spec.clusterQueue", "left out: it names no ClusterQueue")
+			continue
+		}
 		i, found := index[string(object.Spec.ClusterQueue)]
 		if !found {
 			im.lose(s, "spec.clusterQueue", "left out: a stack keeps a LocalQueue with its ClusterQueue, and %q was not imported", object.Spec.ClusterQueue)

@@ -103,6 +103,12 @@ func TestTheStackIsTheShortestThatMeansTheSame(t *testing.T) {
     namespaceSelector: {}
     localQueues:
     - {namespace: default, name: l}`},
+		"labels that look like a quota or have no value": {
+			input: clusterQueue("v1beta2", "namespaceSelector: {matchLabels: {weight: heavy, team: null}}"), note: "matchLabels[team]: has no value", want: `
+  queues:
+  - name: q
+    namespaceSelector:
+      matchLabels: {weight: heavy}`},
 		"a fraction without quotes": {input: cpuQuota("nominalQuota: 0.5"), want: `
   queues:
   - name: q
@@ -147,7 +153,11 @@ func TestEveryLossIsNamed(t *testing.T) {
 		"placeholder for a name": {object("v1beta2", "ResourceFlavor", `name: "${POOL}"`, ""), "is not a name"},
 		"uncovered resource":     {strings.Replace(cpuQuota("nominalQuota: 1"), "[cpu]", "[cpu, memory]", 1), "does not list each of coveredResources"},
 		"resource in two groups": {clusterQueue("v1beta2", "resourceGroups: ["+group("f")+", "+group("g")+"]"), "an earlier group covers [cpu] too"},
-		"wrong type":             {object("v1beta2", "ResourceFlavor", "name: f", "spec: {nodeLabels: {spot: true}}"), "spec.nodeLabels: left out"},
+		"wrong type":             {object("v1beta2", "ResourceFlavor", "name: f", "spec: {nodeLabels: {spot: true}}"), "spec.nodeLabels[spot]: left out, as Kueue would refuse it: expected text, found a boolean: write it in quotes"},
+		"wrong type in a list":   {clusterQueue("v1beta2", "resourceGroups: ["+group("f")+",\n "+group("7")+"]"), "in.yaml:6: ClusterQueue q: spec.resourceGroups[1].flavors[0].name: left out"},
+		"no dash":                {clusterQueue("v1beta2", "resourceGroups: "+group("f")), "spec.resourceGroups: left out, as Kueue would refuse it: expected a list, found a mapping"},
+		"no ClusterQueue named":  {object("v1beta2", "LocalQueue", "name: l, namespace: a", ""), "names no ClusterQueue"},
+		"flavor of no group":     {"{apiVersion: v1, kind: ResourceFlavor, metadata: {name: f}}", "v1 cannot be read"},
 		"no priority":            {object("v1beta2", "WorkloadPriorityClass", "name: p", ""), "value: not set"},
 		"orphan LocalQueue":      {localQueueA, `LocalQueue a/q: spec.clusterQueue: left out`},
 		"declared twice":         {clusterQueue("v1beta2", "cohortName: a") + clusterQueue("v1beta2", "cohortName: b"), "in.yaml:2: ClusterQueue q: left out: in.yaml:7 declares it differently"},

@@ -78,7 +78,7 @@ func compareSources(a, b source) int {
 // concernsKueue also holds for a mistyped kind or group, which must not pass as someone else's object.
 func concernsKueue(object *manifest.Object) bool {
 	kind := object.GetKind()
-	return mayInstallKueue(object) || kind == kindClusterQueue || kind == kindLocalQueue ||
+	return mayInstallKueue(object) || slices.Contains([]string{kindClusterQueue, kindLocalQueue, kindFlavor, kindPriorityClass}, kind) ||
 		strings.Contains(strings.ToLower(object.GetAPIVersion()), "kueue.") && kind != "Workload"
 }
 

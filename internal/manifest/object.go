@@ -52,8 +52,8 @@ func (o *Object) Into(out any) error {
 		return nil
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return errorAt(o.File, o.Position(mismatch.Field).Line, "%s %q: %s: expected %s, found %s",
-			o.GetKind(), o.GetName(), mismatch.Field, mismatch.Type, mismatch.Value)
+		path, message := Mismatch(o.Object, mismatch)
+		return errorAt(o.File, o.Position(path).Line, "%s %q: %s: %s", o.GetKind(), o.GetName(), path, message)
 	}
 	return errorAt(o.File, o.Position("").Line, "%s %q: %v", o.GetKind(), o.GetName(), err)
 }
