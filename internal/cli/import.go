@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/kueuestack/kueuestack/internal/importer"
@@ -44,7 +45,7 @@ Argo CD, Flux or Helm manages the objects today.`,
 
   # A first stack, for a cluster that has no queues yet
   kubectl kueuestack import --from-nodes -n ml > stack.yaml`,
-		Args:              cobra.NoArgs,
+		Args:              filesNeedFlag,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	o := &importOptions{input: addFilenameFlag(cmd, "What to read in place of the cluster")}
@@ -59,6 +60,9 @@ Argo CD, Flux or Helm manages the objects today.`,
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if len(o.groupBy) > 0 && !o.fromNodes {
 			return errors.New("--group-by needs --from-nodes")
+		}
+		if len(validation.IsDNS1123Subdomain(o.Name)) > 0 {
+			return fmt.Errorf("--name %q: use lower-case letters and digits, with - or . between them", o.Name)
 		}
 		o.Namespace = *a.kube.Namespace
 		result, err := a.importStack(cmd.Context(), o)
@@ -98,6 +102,9 @@ func (a *app) importStack(ctx context.Context, o *importOptions) (*importer.Resu
 		return importer.FromNodes(objects, o.groupBy, o.Options)
 	}
 	result, err := importer.Import(objects, o.Options)
+	if errors.Is(err, importer.ErrNothing) && o.selector != "" {
+		return nil, fmt.Errorf("no Kueue object, and no Application that installs Kueue, has the labels %s", o.selector)
+	}
 	if err != nil {
 		return nil, err
 	}

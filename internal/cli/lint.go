@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -30,12 +31,12 @@ A warning works, but probably not as meant. Objects of other kinds are ignored.`
 		Example: `  # Check a stack
   kubectl kueuestack lint -f stack.yaml
 
-  # Check a whole repository, and fail on warnings too
+  # Check a tree of manifests, and fail on warnings too
   kubectl kueuestack lint -R -f clusters/ --strict
 
   # Also compare quotas and selectors with a cluster's nodes and namespaces
   kubectl kueuestack lint -f stack.yaml --snapshot cluster.json`,
-		Args:              cobra.NoArgs,
+		Args:              filesNeedFlag,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	input := addFilenameFlag(cmd, "The stacks")
@@ -98,6 +99,14 @@ func printLintReport(p *printer, report *lintReport) error {
 	}
 	p.linef("Stacks: %d, errors: %d, warnings: %d", report.Stacks, report.Errors, report.Warnings)
 	return p.err
+}
+
+// filesNeedFlag refuses arguments, which cobra would call unknown commands.
+func filesNeedFlag(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes no arguments: to read a file, use -f %s", cmd.Name(), args[0])
+	}
+	return nil
 }
 
 // addOfflineSnapshotFlag adds --snapshot to a command that never reads a cluster.

@@ -25,6 +25,8 @@ func TestLintExitStatus(t *testing.T) {
 		"malformed":         {stackHeader + "spec: {}", nil, exitFindings, "<stdin>:5: error: duplicate key"},
 		"control character": {stackHeader + `  "\e[2J": 1`, nil, exitFindings, `spec.\x1b[2J`},
 		"no stack":          {"{apiVersion: v1, kind: Secret}", nil, exitError, "no KueueStack"},
+		"file without -f":   {stackHeader, []string{"b.yaml"}, exitError, "use -f b.yaml"},
+		"unset variable":    {stackHeader, []string{"-f", ""}, exitError, "-f was given an empty name"},
 		"no such file":      {"", []string{"-f", "absent.yaml"}, exitError, "absent.yaml"},
 	} {
 		t.Run(name, func(t *testing.T) {

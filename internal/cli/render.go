@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/lint"
@@ -36,7 +37,7 @@ operator. What depends on nodes and namespaces needs --snapshot.`,
 
   # Discover flavors and select namespaces as the operator would
   kubectl kueuestack render -f stack.yaml --snapshot cluster.json`,
-		Args:              cobra.NoArgs,
+		Args:              filesNeedFlag,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	r := &renderer{}
@@ -48,6 +49,9 @@ operator. What depends on nodes and namespaces needs --snapshot.`,
 		"The operator's `namespace`, which is kept clear of Kueue's webhooks")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if len(validation.IsDNS1123Label(r.operatorNamespace)) > 0 {
+			return fmt.Errorf("--operator-namespace %q: use lower-case letters and digits, with - between them", r.operatorNamespace)
+		}
 		objects, err := input.Read(a.In)
 		if err != nil {
 			return err

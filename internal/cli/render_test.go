@@ -39,6 +39,7 @@ func TestRenderPrintsObjectsInOrder(t *testing.T) {
 		"no nodes":      {stdin: stackHeader + "  flavorDiscovery: {groupBy: [pool]}", args: []string{"-f", "-"}, says: "no nodes are known"},
 		"no namespaces": {stdin: stackHeader + "  queues: [{name: q, namespaceSelector: {}, localQueues: [{}]}]", args: []string{"-f", "-"}, kinds: "ClusterQueue", says: "no namespaces are known"},
 		"empty value":   {stdin: stackHeader + "  flavors: [{name: f, nodeLabels: {pool: }}]", args: []string{"-f", "-"}, kinds: "ResourceFlavor", says: "<stdin>:5: spec.flavors[0].nodeLabels.pool: has no value"},
+		"bad namespace": {args: []string{"-f", eksSample, "--operator-namespace", "A B"}, status: exitError, says: `--operator-namespace "A B"`},
 		"one bad stack": {stdin: stackHeader + "  flavours: []", args: []string{"-f", eksSample, "-f", "-"}, status: exitError, says: "<stdin>:5: spec.flavours"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -79,7 +79,6 @@ func (r *review) admit() *manifest.Object {
 		return nil
 	}
 	unknown = append(unknown, pruning.PruneWithOptions(content, d.structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
-	r.addUnknownFields(d.structural, unknown)
 	defaulting.PruneNonNullableNullsWithoutDefaults(content, d.structural)
 	defaulting.Default(content, d.structural)
 	delete(content, "status")
@@ -88,6 +87,7 @@ func (r *review) admit() *manifest.Object {
 	stored.SetNamespace("")
 	stored.SetManagedFields(nil)
 	r.validate(&stored, d)
+	r.addUnknownFields(d.structural, unknown)
 	return &stored
 }
 

@@ -27,8 +27,14 @@ var kueueSpellings = map[string]string{
 var metadataFields = []string{"annotations", "finalizers", "labels", "name"}
 
 func (r *review) addUnknownFields(root *schema.Structural, paths []string) {
+	violations := r.messages
 	for _, path := range paths[:min(len(paths), maxListed)] {
-		r.add(SeverityError, ReasonUnknownField, path, "unknown field", suggest(root, path))
+		// The fields of a mapping that stands for a list, or the reverse, are not at fault.
+		if !slices.ContainsFunc(violations, func(m Message) bool {
+			return strings.HasPrefix(m.Message, "must be of type ") && (strings.HasPrefix(path, m.Field+".") || strings.HasPrefix(path, m.Field+"["))
+		}) {
+			r.add(SeverityError, ReasonUnknownField, path, "unknown field", suggest(root, path))
+		}
 	}
 	if more := len(paths) - maxListed; more > 0 {
 		r.add(SeverityError, ReasonUnknownField, "", fmt.Sprintf("%d more fields are unknown", more), "")
@@ -42,6 +48,9 @@ func suggest(root *schema.Structural, path string) string {
 	known := slices.Sorted(maps.Keys(here.Properties))
 	if rest, inMetadata := strings.CutPrefix(path, "metadata."); inMetadata {
 		known, name = metadataFields, rest
+	}
+	if slices.Contains(known, name) {
+		return "A key is not a path: put each part on a line of its own, indented under the one before."
 	}
 	if meant := kueueSpellings[name]; slices.Contains(known, meant) {
 		return fmt.Sprintf("Did you mean %q?", meant)

@@ -42,7 +42,7 @@ func (r *review) addViolations(errs field.ErrorList) {
 			}
 		}
 		if first := mistyped[path]; first == nil || first == err {
-			r.add(SeverityError, ReasonSchemaViolation, path, describe(err), r.quotingHint(err))
+			r.add(SeverityError, ReasonSchemaViolation, path, describe(err), r.typeHint(err))
 		}
 	}
 }
@@ -71,8 +71,11 @@ func describe(err *field.Error) string {
 	return shortened.ErrorBody()
 }
 
-// quotingHint helps where YAML took text for a number or a boolean.
-func (r *review) quotingHint(err *field.Error) string {
+// typeHint helps where YAML took text for a number or a boolean, or a list's entry for a mapping.
+func (r *review) typeHint(err *field.Error) string {
+	if err.Type == field.ErrorTypeTypeInvalid && strings.Contains(err.Detail, `array: "object"`) {
+		return `Start each entry with "- ".`
+	}
 	if err.Type != field.ErrorTypeTypeInvalid || !strings.Contains(err.Detail, "string:") {
 		return ""
 	}

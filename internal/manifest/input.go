@@ -75,8 +75,11 @@ func (in *Input) files() ([]string, error) {
 
 // expand returns the path itself, or the manifests in it if it is a folder.
 func (in *Input) expand(path string) ([]string, error) {
-	if path == "-" {
+	switch path {
+	case "-":
 		return []string{path}, nil
+	case "":
+		return nil, errors.New("-f was given an empty name")
 	}
 	if strings.HasPrefix(path, "http://") || strings.HasPrefix(path, "https://") {
 		return nil, fmt.Errorf("%s is a URL: download it first, or pipe it to -f -", path)

@@ -155,8 +155,10 @@ func (p *parser) collectObject(node *yaml.Node, content map[string]any) {
 	object.Object = content
 	kind := object.GetKind()
 	items, hasItems := content["items"]
+	_, itemsAreList := items.([]any)
 	switch {
-	case hasItems && strings.HasSuffix(kind, "List"):
+	// kubectl takes whatever has items for a list, so a mistyped kind must not hide them here.
+	case hasItems && strings.HasSuffix(kind, "List"), itemsAreList && content["spec"] == nil:
 		_, itemsNode := lookup(node, "items")
 		p.collect(itemsNode, items, object.GetAPIVersion(), strings.TrimSuffix(kind, "List"))
 	case kind == "" && object.GetAPIVersion() == "":

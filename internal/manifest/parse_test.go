@@ -67,6 +67,7 @@ func TestEveryWayOfSavingReadsTheSame(t *testing.T) {
 		"JSON stream":        "{}\n" + asJSON + "{}",
 		"JSON array":         "[" + asJSON + "]",
 		"List":               `{"apiVersion":"v1","kind":"List","items":[` + asJSON + `]}`,
+		"mistyped List":      `{"apiVersion":"v1","kind":"list","items":[` + asJSON + `]}`,
 		"typed list":         "apiVersion: v1\nkind: ThingList\nitems:\n- spec: {note: \"café 😀\\n\", size: 3}\n",
 		"empty List":         "apiVersion: v1\nkind: List\nitems:\n---\n" + clean,
 	} {
