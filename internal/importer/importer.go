@@ -182,5 +182,5 @@ func (im *importer) note(s source, field, format string, args ...any) {
 }
 
 func (s source) remark(field, message string) Remark {
-	return Remark{Position: s.Position(field), Object: s.ref.String(), Field: field, Message: message}
+	return Remark{Position: s.Position(field), Object: strings.TrimSpace(s.ref.String()), Field: field, Message: message}
 }
