@@ -135,13 +135,13 @@ func TestUsingThePage(t *testing.T) {
 	run("by keyboard, with the filters kept in the address", list, func(b *tab) {
 		b.sees("#results", "1–1 of 1")
 		stayed := b.forbidReload()
-		b.press(input.Slash, input.KeyS, input.KeyM)
+		b.press(input.Slash, input.KeyS, input.KeyM, input.KeyA, input.KeyL)
 		b.sees("#results", "No job matches")
-		b.until(`want => location.search === want`, "?q=sm&namespace="+tm.namespace)
+		b.until(`want => location.search === want`, "?q=smal&namespace="+tm.namespace)
 
 		e.Create(harness.Job(tm.namespace, "small", "batch"))
 		b.sees("#results", "small", "Running")
-		b.until(`() => document.activeElement.value === "sm"`)
+		b.until(`() => document.activeElement.value === "smal"`)
 		stayed()
 		b.press(input.Escape, input.KeyJ, input.Enter)
 		b.sees("h1", "small")
