@@ -111,18 +111,36 @@ func TestWhyAJobThatFitsWaitsInLine(t *testing.T) {
 			want:    isBlocked(v1alpha1.ReasonBehindQueueHead, "head", v1alpha1.ReasonExceedsMaxQuota),
 			patches: "ClusterQueue",
 		},
-		"the lender's head holds the spare quota": {
-			spec: siblings("nominalQuota: {cpu: 0}", "nominalQuota: {cpu: 2}") + strict,
-			arrange: func(s *scene) *batchv1.Job {
-				s.start("holder", "other")
-				s.submit("head", "other", harness.Pods(2))
-				s.expect("job/head", isWaiting(v1alpha1.ReasonWaitingForQuota).whileKueueSays(quotaIsBusy))
-				return s.submit("job", "batch")
-			},
-			want:    isWaiting(v1alpha1.ReasonBehindQueueHead, "$sibling", "head").whileKueueSays("no longer fits"),
-			patches: "ClusterQueue",
-		},
 	})
+}
+
+func TestWhyAJobWaitsForTheHeadOfItsLender(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, true)
+	s.declare(siblings("nominalQuota: {cpu: 0}", "nominalQuota: {cpu: 2}") + "  queueingStrategy: StrictFIFO")
+	s.start("holder", "other")
+	s.submit("head", "other", harness.Pods(2))
+	s.expect("job/head", isWaiting(v1alpha1.ReasonWaitingForQuota).whileKueueSays(quotaIsBusy))
+
+	// Kueue keeps the quota only in a cycle that has the head in it, so now and then a job slips past.
+	var got diagnose.Explanation
+	job := s.submit("job", "batch")
+	s.Eventually("a job to be held back", func() error {
+		if s.Get(job); !*job.Spec.Suspend {
+			s.Delete(job)
+			job = s.submit(s.Name("job"), "batch")
+		}
+		err := s.why(&got, "job/"+job.Name)
+		if err == nil && (got.Reason != v1alpha1.ReasonBehindQueueHead || !strings.Contains(got.KueueMessage, "no longer fits")) {
+			return fmt.Errorf("it is %s, and Kueue says %q", got.Reason, got.KueueMessage)
+		}
+		return err
+	})
+	if got.Outlook != v1alpha1.OutlookWaiting || !strings.Contains(got.Message, s.expand("$sibling")) {
+		t.Errorf("it is %s: %s", got.Outlook, got.Message)
+	}
+	s.applyFix(got, "KueueStack")
+	s.WaitStarted(job)
 }
 
 func TestWhyTopologyPlacementFails(t *testing.T) {

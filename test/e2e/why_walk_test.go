@@ -50,6 +50,9 @@ func TestRandomWalkFindsNoFalseBlockedAndNoStuckJob(t *testing.T) {
 			t.Parallel()
 			w := &walk{newScene(t, false), rand.New(rand.NewPCG(seed, 0)), map[string]string{}, map[v1alpha1.Outlook]int{}}
 			w.declare(walkedCohort)
+			// It is too large until a random edit raises the quota enough.
+			w.WorkloadOf(w.submit("large", "$capped", harness.Requests("cpu", "4")))
+			w.settle()
 			for step := range 30 {
 				switch roll := w.random.IntN(10); {
 				case roll < 6:
