@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -100,16 +101,18 @@ func (c *catalog) sources(d *demand, podSet int, name corev1.ResourceName) []str
 		if _, asks := p.resources.Requests[name]; !asks {
 			continue
 		}
-		source := p.name + " " + valueIn(p.resources.Requests, name)
+		source := p.name + ": " + valueIn(p.resources.Requests, name)
 		if _, own := writtenParts[i].resources.Requests[name]; !own {
-			plain = false
-			source += " from " + c.defaulter(d.namespace, writtenParts[i], name)
+			from := c.defaulter(d.namespace, writtenParts[i], name)
+			// A limit alone is the usual way to ask for a device.
+			plain = plain && from == itsLimit && strings.Contains(string(name), "/")
+			source += " from " + from
 		}
 		sources = append(sources, source)
 	}
 	if _, has := adjusted.Overhead[name]; has {
 		plain = false
-		source := "overhead " + valueIn(adjusted.Overhead, name)
+		source := "overhead: " + valueIn(adjusted.Overhead, name)
 		if adjusted.RuntimeClassName != nil {
 			source += " from RuntimeClass " + *adjusted.RuntimeClassName
 		}
@@ -128,6 +131,8 @@ func (c *catalog) sources(d *demand, podSet int, name corev1.ResourceName) []str
 	return sources
 }
 
+const itsLimit = "its limit"
+
 // defaulter names what gave a part the request that it did not write.
 func (c *catalog) defaulter(namespace string, written part, name corev1.ResourceName) string {
 	_, ownLimit := written.resources.Limits[name]
@@ -140,5 +145,5 @@ func (c *catalog) defaulter(namespace string, written part, name corev1.Resource
 			}
 		}
 	}
-	return "its limit"
+	return itsLimit
 }

@@ -168,7 +168,7 @@ func (f notCovered) coverFix(missing []corev1.ResourceName, totals []quota.Amoun
 	if flavor == "" {
 		return adminFix(fmt.Sprintf("Make a flavor, and give ClusterQueue %s a nominalQuota of %s in it", f.name, few(added)), nil)
 	}
-	return e.fix("Give ClusterQueue %s a nominalQuota of %s in flavor %s", f.name, few(added), flavor)
+	return e.fix("Give ClusterQueue %s a nominalQuota of %s in flavor %s, if that flavor's nodes have it", f.name, few(added), flavor)
 }
 
 // spareFlavor finds a flavor that the queue does not list and that accepts the pod set, the best match first.

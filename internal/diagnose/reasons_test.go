@@ -136,7 +136,7 @@ func neverFitsCases() []reasonCase {
 	return []reasonCase{
 		{"too large", objects{subject(3, "cpu=1")}, "Blocked ExceedsMaxQuota", []string{"3 pods × 1 cpu = 3 cpu, but ClusterQueue small can give at most 2"}},
 		{"hidden sources", objects{subject(1, "cpu=1", sidecar), kata}, "Blocked ExceedsMaxQuota",
-			[]string{"2150m", "sidecar proxy 900m from its limit", "overhead 250m from RuntimeClass kata"}},
+			[]string{"2150m", "sidecar proxy: 900m from its limit", "overhead: 250m from RuntimeClass kata"}},
 		{"bounded by a borrowingLimit", objects{subject(4, "cpu=1"), small("org", "cpu=2", "cpu=1"), sibling("cpu=9")}, "Blocked ExceedsMaxQuota", []string{"at most 3", "borrowingLimit of ClusterQueue small"}},
 		{"bounded by a lendingLimit", objects{subject(4, "cpu=1"), small("org", "cpu=2"), sibling("cpu=9", "", "cpu=1")}, "Blocked ExceedsMaxQuota", []string{"lendingLimit of ClusterQueue sibling"}},
 		{"pods are a resource", objects{subject(3, "cpu=1m"), small("", "cpu=2 pods=2")}, "Blocked ExceedsMaxQuota", []string{"3 pods"}},
