@@ -12,18 +12,18 @@ import (
 	"time"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
-	"github.com/kueuestack/kueuestack/internal/quota"
 )
 
 // Engine diagnoses one State again and again, redoing only the namespaces and cohort trees that changed.
 // The zero Engine is ready to use. It is not safe for concurrent use, but its Results are.
 type Engine struct {
 	catalog    *catalog
-	demands    *demandCache
+	workers    [workers]*worker
 	namespaces map[string]*sortedNamespace
-	trees      map[*quota.Layout]*tree
-	order      []rankedGroup
-	runs       uint64
+	// trees is in the order of the catalog's layouts.
+	trees []*tree
+	order []rankedGroup
+	runs  uint64
 }
 
 // Run diagnoses a State from scratch.
@@ -41,14 +41,8 @@ func (e *Engine) Run(state *cluster.State, now time.Time) *Result {
 	result.AdmittedIn = make(map[string]int, len(state.Work))
 	work := e.sortNamespaces(state, now, result)
 
-	for _, layout := range e.catalog.layouts {
-		signature := work.signature(e.catalog.queuesOf[layout])
-		weighed := e.trees[layout]
-		if weighed == nil || weighed.signature != signature || weighed.clock.expired(now) {
-			weighed = weigh(e.catalog, e.demands, layout, work, now)
-			weighed.signature = signature
-			e.trees[layout] = weighed
-		}
+	inParallel(func(n int) { e.weighShare(n, work, now) })
+	for _, weighed := range e.trees {
 		result.add(weighed.groups, weighed.clock)
 		result.Trees = append(result.Trees, weighed.quota)
 		for _, q := range weighed.queues {
@@ -60,21 +54,38 @@ func (e *Engine) Run(state *cluster.State, now time.Time) *Result {
 	for i, ranked := range e.order {
 		result.Groups[i] = ranked.group
 	}
-	e.demands.trim(work.pending)
 	return result
+}
+
+func (e *Engine) weighShare(n int, work *queuedWork, now time.Time) {
+	pending := 0
+	for i := n; i < len(e.trees); i += workers {
+		layout := e.catalog.layouts[i]
+		signature := work.signature(e.catalog.queuesOf[layout])
+		if last := e.trees[i]; last == nil || last.signature != signature || last.clock.expired(now) {
+			e.trees[i] = e.workers[n].weigh(e.catalog, layout, work, now)
+			e.trees[i].signature = signature
+		}
+		for _, q := range e.trees[i].queues {
+			pending += len(q.pending)
+		}
+	}
+	e.workers[n].demands.trim(pending)
 }
 
 func (e *Engine) refreshCatalog(state *cluster.State) {
 	if e.catalog != nil && e.catalog.Revision == state.Revision {
 		return
 	}
-	if e.catalog == nil || e.catalog.RequestsRevision != state.RequestsRevision {
-		e.demands = newDemandCache()
+	for n := range e.workers {
+		if e.catalog == nil || e.catalog.RequestsRevision != state.RequestsRevision {
+			e.workers[n] = newWorker()
+		}
+		clear(e.workers[n].demands.refused)
 	}
-	clear(e.demands.refused)
 	e.catalog = newCatalog(state)
 	e.namespaces = map[string]*sortedNamespace{}
-	e.trees = map[*quota.Layout]*tree{}
+	e.trees = make([]*tree, len(e.catalog.layouts))
 }
 
 func (e *Engine) sortNamespaces(state *cluster.State, now time.Time, result *Result) *queuedWork {
@@ -83,13 +94,24 @@ func (e *Engine) sortNamespaces(state *cluster.State, now time.Time, result *Res
 			delete(e.namespaces, name)
 		}
 	}
-	work := &queuedWork{buckets: map[string][]*bucket{}}
+	var stale []string
 	for name, contents := range state.Work {
-		sorted := e.namespaces[name]
-		if sorted == nil || sorted.revision != contents.Revision || sorted.clock.expired(now) {
-			sorted = sortNamespace(e.catalog, contents, now)
-			e.namespaces[name] = sorted
+		if last := e.namespaces[name]; last == nil || last.revision != contents.Revision || last.clock.expired(now) {
+			stale = append(stale, name)
 		}
+	}
+	fresh := make([]*sortedNamespace, len(stale))
+	inParallel(func(n int) {
+		for i := n; i < len(stale); i += workers {
+			fresh[i] = sortNamespace(e.catalog, state.Work[stale[i]], now)
+		}
+	})
+	for i, name := range stale {
+		e.namespaces[name] = fresh[i]
+	}
+
+	work := &queuedWork{buckets: map[string][]*bucket{}}
+	for name, sorted := range e.namespaces {
 		work.add(sorted)
 		result.add(sorted.groups, sorted.clock)
 		for queueName, b := range sorted.buckets {

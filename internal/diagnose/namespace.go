@@ -128,13 +128,11 @@ func evictionOf(workload *cluster.Workload) *metav1.Condition {
 type queuedWork struct {
 	buckets map[string][]*bucket
 	unready bucket
-	pending int
 }
 
 func (w *queuedWork) add(sorted *sortedNamespace) {
 	for name, b := range sorted.buckets {
 		w.buckets[name] = append(w.buckets[name], b)
-		w.pending += len(b.pending)
 	}
 	w.unready.holders = append(w.unready.holders, sorted.unready.holders...)
 	w.unready.signature += sorted.unready.signature

@@ -66,12 +66,13 @@ type classKey struct {
 }
 
 // classify finds the causes that do not depend on a Workload's place in line.
-func (q *queue) classify(demands *demandCache) {
+func (q *queue) classify(w *worker) {
 	if len(q.pending) == 0 {
 		return
 	}
 	q.prepare()
-	classes := make(map[classKey]*class, min(len(q.pending), 16))
+	classes := w.classes
+	defer empty(&w.classes)
 	for i := range q.pending {
 		member := &q.pending[i]
 		workload := member.Workload
@@ -81,7 +82,7 @@ func (q *queue) classify(demands *demandCache) {
 			key.own = workload
 		}
 		if member.class = classes[key]; member.class == nil {
-			member.class = q.newClass(workload, own, demands)
+			member.class = q.newClass(workload, own, w.demands)
 			classes[key] = member.class
 		}
 		member.class.size++
@@ -140,8 +141,9 @@ func (q *queue) newClass(workload *cluster.Workload, own []cause, demands *deman
 }
 
 // conclude adds the causes that depend on other Workloads, and groups the queue's jobs.
-func (q *queue) conclude() []*Group {
-	var gathered grouper
+func (q *queue) conclude(w *worker) []*Group {
+	gathered := grouper{byCause: w.groups}
+	defer empty(&w.groups)
 	settle := func(member *Member) {
 		if c := member.class; c.group == nil {
 			q.finish(member)

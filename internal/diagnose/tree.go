@@ -30,7 +30,7 @@ type tree struct {
 	lifted map[quotaField]func() *quota.Tree
 }
 
-func weigh(c *catalog, demands *demandCache, layout *quota.Layout, work *queuedWork, now time.Time) *tree {
+func (w *worker) weigh(c *catalog, layout *quota.Layout, work *queuedWork, now time.Time) *tree {
 	t := &tree{catalog: c, clock: clock{now: now}, quota: quota.NewTree(layout), unready: work.unready.holders}
 	for _, name := range c.queuesOf[layout] {
 		q := newQueue(t, c.ClusterQueues[name], work.buckets[name])
@@ -39,13 +39,13 @@ func weigh(c *catalog, demands *demandCache, layout *quota.Layout, work *queuedW
 	}
 	t.prepareWhatIfs()
 	for _, q := range t.queues {
-		q.classify(demands)
+		q.classify(w)
 		if q.keepsQuotaForHead() {
 			t.claimants = append(t.claimants, q)
 		}
 	}
 	for _, q := range t.queues {
-		t.groups = append(t.groups, q.conclude()...)
+		t.groups = append(t.groups, q.conclude(w)...)
 	}
 	return t
 }

@@ -32,8 +32,11 @@ import (
 const (
 	// debounce lets the objects of one change arrive together.
 	debounce = 50 * time.Millisecond
-	// passInterval is the least time between passes. With a status written once a second, a change shows within two.
-	passInterval = 700 * time.Millisecond
+	// passInterval is the time between passes while changes keep coming.
+	passInterval = time.Second
+	// summaryAge is how old a diagnosis may be when a status is made from it. A status is written once a second, so
+	// asking brings the passes into step with the writes, and a change does not wait for one and then for the other.
+	summaryAge = 300 * time.Millisecond
 	// heartbeat is the longest time between passes, so that the time of the last tells that the diagnoser is alive.
 	heartbeat = 30 * time.Second
 )
@@ -47,7 +50,11 @@ type Diagnoser struct {
 
 	latest atomic.Pointer[diagnosis]
 
-	lock      sync.Mutex
+	// lock is held for a whole pass, and guards what follows.
+	lock   sync.Mutex
+	engine diagnose.Engine
+	// unseen is not empty while there is a change that no pass has seen.
+	unseen    <-chan struct{}
 	listeners []func(*diagnosis)
 }
 
@@ -57,13 +64,17 @@ type diagnosis struct {
 	at time.Time
 }
 
+func (d *diagnosis) expires() time.Time {
+	return diagnose.Earlier(d.at.Add(heartbeat), diagnose.Earlier(d.NextChange, d.Result.NextChange))
+}
+
 // Setup adds a Diagnoser to a manager, whose scheme must hold this API. The watcher must be added too.
 func Setup(mgr ctrl.Manager, watcher *observe.Watcher) (*Diagnoser, error) {
 	lister, err := observe.NewClient(mgr.GetConfig())
 	if err != nil {
 		return nil, err
 	}
-	d := &Diagnoser{watcher: watcher}
+	d := &Diagnoser{watcher: watcher, unseen: watcher.Changes()}
 	d.metrics = metrics.NewCollector(d.snapshot)
 	writer := client.WithFieldOwner(mgr.GetClient(), v1alpha1.FieldManager)
 	d.reports = newReportWriter(writer, mgr.GetCache(), newPacer(reportsPerSecond, d.metrics.Writes(v1alpha1.AdmissionReportKind)), d.latest.Load)
@@ -85,52 +96,62 @@ func (d *Diagnoser) Start(ctx context.Context) error {
 	return group.Wait()
 }
 
-// diagnose makes a pass after each change, and when time alone changes an answer. While the State is not
-// fresh it makes none, since part of a picture could pass for a fault.
+// diagnose makes a pass after each change, and when time alone changes an answer.
 func (d *Diagnoser) diagnose(ctx context.Context) {
-	var engine diagnose.Engine
 	changes := d.watcher.Changes()
-	for {
-		next, earliest := time.Now().Add(heartbeat), time.Time{}
-		if d.watcher.Health().Fresh() {
-			latest := d.pass(&engine)
-			next = diagnose.Earlier(next, diagnose.Earlier(latest.NextChange, latest.Result.NextChange))
-			earliest = latest.at.Add(passInterval)
+	for ctx.Err() == nil {
+		next, behind := d.refresh(passInterval)
+		if behind {
+			sleep(ctx, time.Until(next))
+			continue
 		}
 		select {
 		case <-ctx.Done():
 		case <-changes:
+			sleep(ctx, debounce)
 		case <-time.After(time.Until(next)):
-		}
-		if !sleep(ctx, max(debounce, time.Until(earliest))) {
-			return
-		}
-		select {
-		case <-changes: // The coming pass covers it.
-		default:
 		}
 	}
 }
 
-func (d *Diagnoser) pass(engine *diagnose.Engine) *diagnosis {
-	latest := &diagnosis{at: time.Now()}
-	var result *diagnose.Result
-	d.watcher.View(func(state *cluster.State) { result = engine.Run(state, latest.at) })
-	latest.Selection = summary.Select(result, latest.at)
-	d.metrics.Diagnosed(time.Since(latest.at))
-	d.latest.Store(latest)
-
+// refresh makes a pass if the diagnosis is out of date and at least that old. It returns when to call again, and
+// whether a pass is owed. While the State is not fresh it makes none, since part of a picture could pass for a fault.
+func (d *Diagnoser) refresh(age time.Duration) (next time.Time, behind bool) {
 	d.lock.Lock()
 	defer d.lock.Unlock()
+	now, latest := time.Now(), d.latest.Load()
+	switch {
+	case !d.watcher.Health().Fresh():
+		return now.Add(heartbeat), false
+	case latest == nil:
+	case len(d.unseen) == 0 && now.Before(latest.expires()):
+		return latest.expires(), false
+	case now.Sub(latest.at) < age:
+		return latest.at.Add(age), true
+	}
+	return d.pass(now).expires(), false
+}
+
+func (d *Diagnoser) pass(now time.Time) *diagnosis {
+	select {
+	case <-d.unseen:
+	default:
+	}
+	var result *diagnose.Result
+	d.watcher.View(func(state *cluster.State) { result = d.engine.Run(state, now) })
+	latest := &diagnosis{summary.Select(result, now), now}
+	d.metrics.Diagnosed(time.Since(now))
+	d.latest.Store(latest)
 	for _, tell := range d.listeners {
 		tell(latest)
 	}
 	return latest
 }
 
-// Summary returns a stack's view of the last diagnosis, and is nil before the first. nextChange is when a grace
+// Summary returns a stack's view of the diagnosis, and is nil before the first. nextChange is when a grace
 // of the stack's will end, or zero.
 func (d *Diagnoser) Summary(stack *v1alpha1.KueueStack) (_ *summary.Summary, nextChange time.Time) {
+	d.refresh(summaryAge)
 	latest := d.latest.Load()
 	if latest == nil {
 		return nil, time.Time{}
