@@ -23,8 +23,11 @@ func (s *State) Put(object Object) bool {
 		return changed
 	}
 	stripBookkeeping(object)
-	if stack, isStack := object.(*v1alpha1.KueueStack); isStack {
-		return s.putStack(stack)
+	switch o := object.(type) {
+	case *v1alpha1.KueueStack:
+		return s.putStack(o)
+	case *kueue.LocalQueue:
+		return s.putLocalQueue(o)
 	}
 	changed := s.putKueueObject(object) || s.putPlatformObject(object)
 	if changed {
@@ -44,15 +47,21 @@ func (s *State) putStack(stack *v1alpha1.KueueStack) bool {
 	return !equality.Semantic.DeepEqual(&old.Status, &stack.Status)
 }
 
+// putLocalQueue does the same for conditions, which are shown but decide nothing.
+func (s *State) putLocalQueue(queue *kueue.LocalQueue) bool {
+	old := s.LocalQueues[nameOf(queue)]
+	if put(s.LocalQueues, nameOf(queue), queue, func(old *kueue.LocalQueue) bool { return same(old, queue, &old.Spec, &queue.Spec) }) {
+		s.catalogChanged()
+		return true
+	}
+	return !reflect.DeepEqual(old.Status.Conditions, queue.Status.Conditions)
+}
+
 func (s *State) putKueueObject(object Object) bool {
 	switch o := object.(type) {
 	case *kueue.ClusterQueue:
 		return put(s.ClusterQueues, o.Name, o, func(old *kueue.ClusterQueue) bool {
 			return !s.Partial && same(old, o, &old.Spec, &o.Spec) && reflect.DeepEqual(old.Status.Conditions, o.Status.Conditions)
-		})
-	case *kueue.LocalQueue:
-		return put(s.LocalQueues, nameOf(o), o, func(old *kueue.LocalQueue) bool {
-			return same(old, o, &old.Spec, &o.Spec) && reflect.DeepEqual(old.Status.Conditions, o.Status.Conditions)
 		})
 	case *kueue.ResourceFlavor:
 		return put(s.Flavors, o.Name, o, func(old *kueue.ResourceFlavor) bool { return same(old, o, &old.Spec, &o.Spec) })

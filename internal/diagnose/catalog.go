@@ -21,6 +21,8 @@ type catalog struct {
 	layouts     []*quota.Layout
 	queuesOf    map[*quota.Layout][]string
 	limitRanges map[string][]*corev1.LimitRange
+	// selectors holds the namespaceSelector of each ClusterQueue.
+	selectors map[string]labels.Selector
 	// down is Kueue's controller if none of its pods is available.
 	down *cluster.Controller
 }
@@ -32,6 +34,10 @@ func newCatalog(state *cluster.State) *catalog {
 		layouts:     quota.Layouts(state.ClusterQueues, state.Cohorts),
 		queuesOf:    map[*quota.Layout][]string{},
 		limitRanges: map[string][]*corev1.LimitRange{},
+		selectors:   make(map[string]labels.Selector, len(state.ClusterQueues)),
+	}
+	for name, queue := range c.ClusterQueues {
+		c.selectors[name] = selectorOf(queue.Spec.NamespaceSelector)
 	}
 	for _, layout := range c.layouts {
 		c.queuesOf[layout] = layout.Queues()

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
@@ -30,7 +29,6 @@ type queue struct {
 	// kueueText holds, by shape, the oldest Workload that Kueue has refused flavors. It tries only one of a set of twins.
 	kueueText map[cluster.Shape]*Member
 
-	selector     labels.Selector
 	inactive     []cause
 	topologyOnly bool
 	order        func() []Member
@@ -98,7 +96,6 @@ func (q *queue) classify(w *worker) {
 }
 
 func (q *queue) prepare() {
-	q.selector = selectorOf(q.object.Spec.NamespaceSelector)
 	q.inactive = q.inactiveCauses()
 	q.topologyOnly = !slices.ContainsFunc(q.flavorNames(), func(name string) bool { return q.catalog.topologyOf(name) == "" })
 	q.available = q.capacity(q.node.Available)
@@ -128,7 +125,7 @@ func (q *queue) prepare() {
 func (q *queue) newClass(workload *cluster.Workload, own []cause, demands *demandCache) *class {
 	c := &class{queue: q, demand: demands.of(q.catalog, workload.Namespace, workload.Shape)}
 	c.causes = append(own, stoppedLocalQueue(q.catalog, workload.Namespace, workload.LocalQueue)...)
-	if q.catalog.excludes(q.selector, workload.Namespace) {
+	if q.catalog.excludes(q.catalog.selectors[q.name], workload.Namespace) {
 		c.causes = append(c.causes, blocked(v1alpha1.ReasonNamespaceNotSelected, v1alpha1.ActorAdmin, notSelected{q, workload.Namespace}))
 	}
 	c.competes = !slices.ContainsFunc(c.causes, func(c cause) bool { return c.reason != v1alpha1.ReasonWaitingForPreemptedWorkloads })

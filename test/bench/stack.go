@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 )
@@ -25,8 +27,21 @@ func (b *bench) applyStack(ctx context.Context) (time.Duration, error) {
 	if err := b.cluster.Client.Create(ctx, b.size.stack()); err != nil {
 		return 0, err
 	}
-	err := b.watchStack(ctx, isReady)
-	return time.Since(started), err
+	if err := b.watchStack(ctx, isReady); err != nil {
+		return 0, err
+	}
+	took := time.Since(started)
+	// Kueue marks the LocalQueues later, and would otherwise still be at it during churn.
+	return took, b.cluster.WaitFor(ctx, "Kueue to mark every LocalQueue active", func(ctx context.Context) error {
+		var queues kueue.LocalQueueList
+		err := errors.Join(pause(ctx, time.Second), b.cluster.Client.List(ctx, &queues))
+		for _, queue := range queues.Items {
+			if !meta.IsStatusConditionTrue(queue.Status.Conditions, kueue.LocalQueueActive) {
+				return fmt.Errorf("%s is not", queue.Name)
+			}
+		}
+		return err
+	})
 }
 
 func isReady(stack *v1alpha1.KueueStack) bool {

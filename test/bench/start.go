@@ -15,7 +15,7 @@ import (
 
 const (
 	// settleLimit bounds the wait for Kueue to finish with what it found at its start.
-	settleLimit = 45 * time.Second
+	settleLimit = 90 * time.Second
 	// idleCores is the use of CPU below which Kueue counts as having finished.
 	idleCores = 0.05
 )
