@@ -37,6 +37,7 @@ type bench struct {
 	manager, kueue sandbox.Process
 	// kueueSettled says that Kueue had finished with the seeded Workloads before churn began.
 	kueueSettled bool
+	kueueAtEnd   usage
 	// managerStarted is when the manager last started, with the Workloads in place.
 	managerStarted time.Time
 }

@@ -118,7 +118,7 @@ func (b *bench) measureChurn(ctx context.Context, period time.Duration) error {
 	during := manager.age - managerBefore.age
 	other := "Kueue's controller"
 	if !b.kueueSettled {
-		other += ", which was still starting"
+		other += ", with a backlog from its start"
 	}
 	b.table.ratio(fmt.Sprintf("CPU while %.1f jobs a second end and as many arrive", float64(replaced)/during.Seconds()),
 		cores(manager.cpu-managerBefore.cpu, during), cores(kueue.cpu-kueueBefore.cpu, during), other, 0.2)

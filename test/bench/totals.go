@@ -26,6 +26,14 @@ func (b *bench) measureRest(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if b.kueueAtEnd, err = usageOf(b.kueue.PID); err != nil {
+		return err
+	}
+	if !idle {
+		if err := b.scale(ctx, sandbox.KueueNamespace, sandbox.KueueDeployment, 0); err != nil {
+			return err
+		}
+	}
 	var backlog float64
 	err = b.cluster.WaitFor(ctx, "the manager to catch up", func(ctx context.Context) error {
 		metrics, err := b.cluster.OperatorMetrics(ctx)
@@ -50,7 +58,7 @@ func (b *bench) measureRest(ctx context.Context) error {
 		note = fmt.Sprintf(", besides a backlog of %g Events", backlog)
 	}
 	if !idle {
-		note += "; Kueue was still busy"
+		note += "; Kueue never came to rest, so it was stopped"
 	}
 	b.table.figure(fmt.Sprintf("Writes in %s at rest", restPeriod), fmt.Sprint(len(writes))+note, "0", len(writes) == 0)
 	return err
@@ -59,16 +67,15 @@ func (b *bench) measureRest(ctx context.Context) error {
 func (b *bench) measureTotals(ctx context.Context) error {
 	metrics, metricsErr := b.metrics(ctx)
 	manager, managerErr := usageOf(b.manager.PID)
-	kueue, kueueErr := usageOf(b.kueue.PID)
 	writes, writesErr := b.writesSince(b.managerStarted)
 	stack, stackErr := b.stack(ctx)
-	if err := errors.Join(metricsErr, managerErr, kueueErr, writesErr, stackErr); err != nil {
+	if err := errors.Join(metricsErr, managerErr, writesErr, stackErr); err != nil {
 		return err
 	}
 	waiting := metrics.Sum("kueuestack_waiting_workloads")
 	unknown := metrics.Sum("kueuestack_waiting_workloads", "reason", v1alpha1.ReasonUnknown)
 	b.table.figure("Waiting Workloads with a cause other than `Unknown`", fmt.Sprintf("%g of %g", waiting-unknown, waiting), "All", waiting > 0 && unknown == 0)
-	b.table.ratio("Peak RSS, start-up included", memory(manager.peakRSS), memory(kueue.peakRSS), "Kueue's controller", b.size.target(0.25))
+	b.table.ratio("Peak RSS, start-up included", memory(manager.peakRSS), memory(b.kueueAtEnd.peakRSS), "Kueue's controller", b.size.target(0.25))
 	most := mostInASecond(writes)
 	b.table.figure("Most writes in one second, Events included", fmt.Sprint(most), fmt.Sprintf("≤ %d", writeCeiling), most <= writeCeiling)
 	status := len(mustJSON(stack.Status))

@@ -142,7 +142,8 @@ func (c *Cluster) startAPIServer(ctx context.Context, audit bool) error {
 	if audit {
 		args = append(args, "--audit-policy-file=audit.yaml", "--audit-log-path="+c.path(auditLog), "--audit-log-maxsize=10000")
 	}
-	if err := c.startServer(ctx, programs.APIServer.Name, programs.APIServer, nil, args...); err != nil {
+	// On a small machine, the API server's garbage collector would otherwise starve what is being tested.
+	if err := c.startServer(ctx, programs.APIServer.Name, programs.APIServer, []string{"GOGC=300"}, args...); err != nil {
 		return err
 	}
 	defer programs.Step(c.progress, "Starting Kubernetes")()
