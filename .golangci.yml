@@ -19,6 +19,9 @@ linters:
   - usestdlibvars
   - wastedassign
   settings:
+    misspell:
+      # The typos that the tests and the demo make on purpose.
+      ignore-rules: [reserach, speach, trainig]
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -66,9 +66,7 @@ func scene(t *testing.T) string {
 		Findings: []v1alpha1.Finding{{Reason: "FlavorHasNoNodes", Message: "No node has pool=spot", Cure: "Correct nodeLabels"}},
 	}
 	objects := append(sceneJobs(), stacks[0], ct.Controller(1), ct.Config(""), ct.Namespace("vision", nil), ct.Namespace("speech", nil))
-	for _, object := range queues.Render(stacks[0], queues.Facts{}).Objects() {
-		objects = append(objects, object)
-	}
+	objects = append(objects, queues.Render(stacks[0], queues.Facts{}).Objects()...)
 	return writeScene(t, nil, objects...)
 }
 

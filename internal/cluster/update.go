@@ -205,7 +205,8 @@ func stripBookkeeping(object metav1.Object) {
 	if object.GetManagedFields() != nil {
 		object.SetManagedFields(nil)
 	}
-	if _, has := object.GetAnnotations()[corev1.LastAppliedConfigAnnotation]; has {
+	// Even a delete that finds nothing is a write, and the object may be shared.
+	if object.GetAnnotations()[corev1.LastAppliedConfigAnnotation] != "" {
 		delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 	}
 }

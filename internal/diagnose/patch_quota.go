@@ -30,7 +30,7 @@ func (e *editor) flavorPath(flavor string) (path string, group, entry int) {
 }
 
 // setQuota sets one field of one key, and adds the resource to that flavor if it lacks it.
-func (e *editor) setQuota(field quotaField, usage quota.Usage) *editor {
+func (e *editor) setQuota(field quotaField, usage quota.Usage) {
 	path, g, entry := e.flavorPath(usage.Flavor)
 	value := usage.Amount.Quantity(usage.Resource)
 	switch {
@@ -47,12 +47,12 @@ func (e *editor) setQuota(field quotaField, usage quota.Usage) *editor {
 	default:
 		r := slices.IndexFunc(e.groups[g].Flavors[entry].Resources, func(r kueue.ResourceQuota) bool { return r.Name == usage.Resource })
 		if r < 0 {
-			return e.set(path+"/resources/-", &kueue.ResourceQuota{Name: usage.Resource, NominalQuota: value})
+			e.set(path+"/resources/-", &kueue.ResourceQuota{Name: usage.Resource, NominalQuota: value})
+			return
 		}
 		path += fmt.Sprintf("/resources/%d/", r)
 		e.test(path+"name", string(usage.Resource)).set(path+string(field), &value)
 	}
-	return e
 }
 
 // cover adds a resource to a flavor's group. The group's other flavors must list it too, so they get zero.

@@ -124,7 +124,7 @@ func (q *queue) prepare() {
 
 func (q *queue) newClass(workload *cluster.Workload, own []cause, demands *demandCache) *class {
 	c := &class{queue: q, demand: demands.of(q.catalog, workload.Namespace, workload.Shape)}
-	c.causes = append(own, stoppedLocalQueue(q.catalog, workload.Namespace, workload.LocalQueue)...)
+	c.causes = slices.Concat(own, stoppedLocalQueue(q.catalog, workload.Namespace, workload.LocalQueue))
 	if q.catalog.excludes(q.catalog.selectors[q.name], workload.Namespace) {
 		c.causes = append(c.causes, blocked(v1alpha1.ReasonNamespaceNotSelected, v1alpha1.ActorAdmin, notSelected{q, workload.Namespace}))
 	}

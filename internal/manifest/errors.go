@@ -25,7 +25,7 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	return e.Position.String() + ": " + e.Message
+	return e.String() + ": " + e.Message
 }
 
 func errorAt(file string, line int, format string, args ...any) *Error {

@@ -47,8 +47,8 @@ func pending(name, queue string, priority int32) *kueue.Workload {
 	return ct.With(ct.Workload("team", name, queue, 1, "cpu=1"), func(w *kueue.Workload) { w.Spec.Priority = &priority })
 }
 
-func running(name, queue string, priority int32) *kueue.Workload {
-	return ct.Admitted(pending(name, queue, priority), "f")
+func running(name string, priority int32) *kueue.Workload {
+	return ct.Admitted(pending(name, "a", priority), "f")
 }
 
 func outline(p *Plan) []string {
@@ -78,8 +78,8 @@ func outline(p *Plan) []string {
 func TestOutcomes(t *testing.T) {
 	const within, cohort = "preemption: {withinClusterQueue: LowerPriority},", "cohortName: c,"
 	raise := []string{"{cpu: 2}", "{cpu: 3}"}
-	full := []cluster.Object{running("r1", "a", 0), running("r2", "a", 1)}
-	borrowing := slices.Concat(full, []cluster.Object{running("r3", "a", 2), running("r4", "a", 3), pending("w", "b", 9)})
+	full := []cluster.Object{running("r1", 0), running("r2", 1)}
+	borrowing := slices.Concat(full, []cluster.Object{running("r3", 2), running("r4", 3), pending("w", "b", 9)})
 	for name, tc := range map[string]struct {
 		base, edit []string
 		objects    []cluster.Object
@@ -111,7 +111,7 @@ func TestOutcomes(t *testing.T) {
 		},
 		"a running job's class is lowered": {
 			base: []string{"IN_A", within}, edit: []string{"value: 9", "value: 1"},
-			objects: []cluster.Object{running("plain", "a", 0), ct.With(running("gold", "a", 9), func(w *kueue.Workload) {
+			objects: []cluster.Object{running("plain", 0), ct.With(running("gold", 9), func(w *kueue.Workload) {
 				w.Spec.PriorityClassRef = &kueue.PriorityClassRef{Name: "gold"}
 			})},
 			want: []string{"Update WorkloadPriorityClass gold", "preemptible gold"}, harms: true,

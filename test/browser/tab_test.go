@@ -113,9 +113,9 @@ func (b *tab) visit(address string) {
 	b.e.Must(b.patient().WaitLoad())
 }
 
-func (b *tab) eval(function string, args ...any) gson.JSON {
+func (b *tab) eval(function string) gson.JSON {
 	b.e.T.Helper()
-	result, err := b.patient().Eval(function, args...)
+	result, err := b.patient().Eval(function)
 	b.e.Must(err)
 	return result.Value
 }

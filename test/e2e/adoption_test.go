@@ -25,7 +25,7 @@ func TestEachAdoptionPolicyTakesNoMoreThanItMay(t *testing.T) {
 	p.byHand(`kind: ClusterQueue, metadata: {name: @q}, spec: {namespaceSelector: {}, cohortName: @c, queueingStrategy: StrictFIFO,
     resourceGroups: [{coveredResources: [cpu], flavors: [{name: @f, resources: [{name: cpu, nominalQuota: 1}]}]}]}`)
 	p.byHand(`kind: LocalQueue, metadata: {namespace: $ns, name: batch, annotations: {argocd.argoproj.io/tracking-id: "queues:x"}}, spec: {clusterQueue: @q}`)
-	jobs := p.fill("batch")
+	jobs := p.fill()
 	queue := p.clusterQueue("@q")
 	p.Get(queue)
 	uid := queue.UID
@@ -83,7 +83,7 @@ func TestTwoStacksThatClaimOneQueueDoNotFight(t *testing.T) {
 	holder.staysQuiet(holder.changes(), holder.changes)
 
 	holder.byHand(`kind: LocalQueue, metadata: {namespace: $ns, name: batch}, spec: {clusterQueue: @q}`)
-	jobs, uid := holder.fill("batch"), queue.UID
+	jobs, uid := holder.fill(), queue.UID
 	holder.declare("")
 	loser.ready()
 	holder.awaitRetiring("")

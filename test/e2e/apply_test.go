@@ -59,7 +59,7 @@ func TestReadyHoldsWhileARaisedQuotaStartsAJob(t *testing.T) {
 		return meta.FindStatusCondition(p.ready().Status.Conditions, v1alpha1.ConditionReady).LastTransitionTime
 	}
 	before := readySince()
-	jobs := p.fill("batch")
+	jobs := p.fill()
 	p.declare(oneQueue, "cpu: 1", "cpu: 2")
 	p.WaitStarted(jobs.waiting)
 	if after := readySince(); !after.Equal(&before) {
@@ -72,7 +72,7 @@ func TestDriftIsPutBackAndOmittedFieldsAreLeftAlone(t *testing.T) {
 	p := newPlatform(t)
 	p.declare(oneQueue, "name: @q", "name: @q, cohortName: @c")
 	p.ready()
-	jobs := p.fill("batch")
+	jobs := p.fill()
 
 	queue := p.clusterQueue("@q")
 	p.Update(queue, func() {
@@ -99,7 +99,7 @@ func TestInvalidStackChangesNothing(t *testing.T) {
 	p := newPlatform(t)
 	p.declare(oneQueue + `, workloadPriorityClasses: [{name: @unused, value: 1}]`)
 	p.ready()
-	jobs, before := p.fill("batch"), p.objectChanges()
+	jobs, before := p.fill(), p.objectChanges()
 
 	p.declare(`flavors: [{name: @new}], queues: [{name: @q, quotas: [{flavor: @f, nominalQuota: {cpu: 5, memory: 1Gi}}, {flavor: @new, nominalQuota: {cpu: 1}}]}]`)
 	if stack := p.stalled(v1alpha1.ReasonInvalidSpec, "add {memory: 0} to the nominalQuota of @new"); len(stack.Status.Retiring) > 0 {
@@ -117,7 +117,7 @@ func TestSuspendHoldsEveryChange(t *testing.T) {
 	p := newPlatform(t)
 	p.declare(oneQueue + `, cohorts: [{name: @unused}]`)
 	p.ready()
-	jobs, before := p.fill("batch"), p.objectChanges()
+	jobs, before := p.fill(), p.objectChanges()
 
 	p.declare(oneQueue+`, suspend: true`, "cpu: 1", "cpu: 2")
 	p.reconciling(v1alpha1.ReasonSuspended, "ClusterQueue @q")
@@ -134,7 +134,7 @@ func TestInactiveQueueIsNamedAndHoldsUpNoOther(t *testing.T) {
 	p := newPlatform(t)
 	p.declare(oneQueue, "queues: [", "queues: [{name: @broken, quotas: [{flavor: @absent, nominalQuota: {cpu: 1}}]}, ")
 	p.reconciling(v1alpha1.ReasonQueueInactive, "ClusterQueue @broken is inactive (FlavorNotFound)")
-	p.fill("batch").drain()
+	p.fill().drain()
 	p.byHand(`kind: ResourceFlavor, metadata: {name: @absent}`)
 	p.ready()
 }

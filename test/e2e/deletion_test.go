@@ -17,7 +17,7 @@ func TestRetainLeavesEverythingForTheNextStack(t *testing.T) {
 	if finalizers := p.ready().Finalizers; len(finalizers) > 0 {
 		t.Errorf("got finalizers %v, want none", finalizers)
 	}
-	jobs, before := p.fill("batch"), p.objectChanges()
+	jobs, before := p.fill(), p.objectChanges()
 
 	p.Delete(p.object())
 	p.declare(oneQueue)
@@ -39,7 +39,7 @@ func TestDeleteWaitsForJobsAndThenGoesInOrder(t *testing.T) {
 	p.declare(oneQueue + `, deletionPolicy: Delete`)
 	p.ready()
 	p.byHand(`kind: LocalQueue, metadata: {namespace: $ns, name: theirs}, spec: {clusterQueue: @q}`)
-	jobs := p.fill("batch")
+	jobs := p.fill()
 
 	p.Delete(p.object())
 	p.await(metav1.ConditionFalse, v1alpha1.ReasonDeletionBlocked, kstatus.TerminatingStatus, "$ns/"+p.WorkloadOf(jobs.waiting).Name)
@@ -60,7 +60,7 @@ func TestRetainEndsABlockedDeletion(t *testing.T) {
 	p := newPlatform(t)
 	p.declare(oneQueue + `, deletionPolicy: Delete`)
 	p.ready()
-	jobs, stack := p.fill("batch"), p.object()
+	jobs, stack := p.fill(), p.object()
 	p.Delete(stack)
 	p.await(metav1.ConditionFalse, v1alpha1.ReasonDeletionBlocked, kstatus.TerminatingStatus, "deletionPolicy: Retain")
 

@@ -32,7 +32,7 @@ func TestFlavorsAndQuotasFollowSettledNodes(t *testing.T) {
 	p.awaitQuota("@shrinking", "16")
 	p.ready()
 	p.Get(p.flavor("@unused"))
-	jobs, before := p.fill("batch", harness.Requests("cpu", "4")), len(p.objectChanges())
+	jobs, before := p.fill(harness.Requests("cpu", "4")), len(p.objectChanges())
 
 	// One node flaps, one pool scales to zero and one goes for good.
 	p.Update(steady, func() { steady.Spec.Unschedulable = true })
@@ -72,7 +72,7 @@ func TestStandardPrioritiesOrderTheQueue(t *testing.T) {
 	p := newPlatform(t)
 	p.declare(oneQueue + `, priorityPreset: Standard, adoptionPolicy: Unowned`)
 	p.ready()
-	jobs, urgent := p.fill("batch", harness.Priority("medium-priority")), harness.Job(p.ns, "urgent", "batch", harness.Priority("high-priority"))
+	jobs, urgent := p.fill(harness.Priority("medium-priority")), harness.Job(p.ns, "urgent", "batch", harness.Priority("high-priority"))
 	p.Create(urgent)
 	queue := p.clusterQueue("@q")
 	p.awaitField(queue, "pendingWorkloads", func() any { return queue.Status.PendingWorkloads }, "2")

@@ -78,9 +78,9 @@ func (p *platform) ready() *v1alpha1.KueueStack {
 	return p.await(metav1.ConditionTrue, v1alpha1.ReasonReady, kstatus.CurrentStatus, "")
 }
 
-func (p *platform) reconciling(reason, says string) *v1alpha1.KueueStack {
+func (p *platform) reconciling(reason, says string) {
 	p.T.Helper()
-	return p.await(metav1.ConditionFalse, reason, kstatus.InProgressStatus, says)
+	p.await(metav1.ConditionFalse, reason, kstatus.InProgressStatus, says)
 }
 
 func (p *platform) stalled(reason, says string) *v1alpha1.KueueStack {
@@ -167,9 +167,9 @@ type load struct {
 	running, waiting *batchv1.Job
 }
 
-func (p *platform) fill(queue string, options ...harness.JobOption) load {
+func (p *platform) fill(options ...harness.JobOption) load {
 	p.T.Helper()
-	l := load{platform: p, running: harness.Job(p.ns, "running", queue, options...), waiting: harness.Job(p.ns, "waiting", queue, options...)}
+	l := load{platform: p, running: harness.Job(p.ns, "running", "batch", options...), waiting: harness.Job(p.ns, "waiting", "batch", options...)}
 	p.Create(l.running)
 	p.WaitStarted(l.running)
 	p.Create(l.waiting)

@@ -27,7 +27,7 @@ func TestRemovedEntriesServeUntilTheirJobsEnd(t *testing.T) {
 	const spec = oneQueue + `, workloadPriorityClasses: [{name: @p, value: 1}]`
 	p.declare(spec)
 	p.ready()
-	jobs, created := p.fill("batch", harness.Priority(p.expand("@p"))), p.objectChanges()
+	jobs, created := p.fill(harness.Priority(p.expand("@p"))), p.objectChanges()
 
 	p.declare("")
 	p.awaitRetiring("batch @q @p @f")
@@ -51,7 +51,7 @@ func TestRemovedLocalQueueStillAdmitsWhatWaitsInIt(t *testing.T) {
 	p := newPlatform(t)
 	p.declare(oneQueue)
 	p.ready()
-	jobs := p.fill("batch")
+	jobs := p.fill()
 
 	p.declare(oneQueue, "{namespace: $ns, name: batch}", "")
 	p.awaitRetiring("batch")
@@ -67,7 +67,7 @@ func TestRenamedQueueTakesTheWaitingJobsAlong(t *testing.T) {
 	p := newPlatform(t)
 	p.declare(oneQueue)
 	p.ready()
-	jobs := p.fill("batch")
+	jobs := p.fill()
 
 	p.declare(oneQueue, "@q", "@renamed")
 	p.WaitStarted(jobs.waiting)
@@ -130,7 +130,7 @@ func TestImmutableFieldStallsAndNothingIsRecreated(t *testing.T) {
 	}
 	declare()
 	p.ready()
-	jobs, before := p.fill("batch"), p.objectChanges()
+	jobs, before := p.fill(), p.objectChanges()
 
 	declare("rack", "row")
 	p.stalled(v1alpha1.ReasonImmutableFieldChanged, "Topology @t cannot have its levels changed")

@@ -279,10 +279,6 @@ func finishing(names ...string) func(*scene) {
 	}
 }
 
-func applying(manifests string) func(*scene) {
-	return func(s *scene) { s.apply(manifests) }
-}
-
 func (s *scene) waitSuspended(job *batchv1.Job) {
 	s.T.Helper()
 	s.Eventually("Job "+job.Name+" to be suspended", func() error {

@@ -21,7 +21,7 @@ func TestNothingIsWrittenOrPrunedUntilKueuesWebhookAnswers(t *testing.T) {
 	p := newPlatform(t)
 	p.declare(oneQueue + `, cohorts: [{name: @unused}]`)
 	p.ready()
-	jobs, before := p.fill("batch"), p.objectChanges()
+	jobs, before := p.fill(), p.objectChanges()
 
 	setPath := func(path string) {
 		webhooks := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "kueue-mutating-webhook-configuration"}}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -142,8 +141,8 @@ spec: {policyName: $frozen, validationActions: [Deny]}`,
 
 func TestWhyPodsDoNotRun(t *testing.T) {
 	pooled := strings.ReplaceAll(smallQueue, "{name: $standard}", "{name: $standard, nodeLabels: {pool: $small}}")
-	addNode := func(s *scene, name, cpu string) *corev1.Node {
-		return s.AddNode(sandbox.Node{Name: s.expand(name), Labels: map[string]string{"pool": s.expand("$small")}, Capacity: harness.Resources("cpu", cpu)})
+	addNode := func(s *scene, name, cpu string) {
+		s.AddNode(sandbox.Node{Name: s.expand(name), Labels: map[string]string{"pool": s.expand("$small")}, Capacity: harness.Resources("cpu", cpu)})
 	}
 	testCauses(t, map[string]cause{
 		"no node has the flavor's labels": {

@@ -1,13 +1,13 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
@@ -151,8 +151,8 @@ queues:
 - name: $main
   quotas: [{flavor: $racked, nominalQuota: {cpu: 8}}]
   localQueues: [{namespace: $ns, name: batch}]`
-	addNode := func(s *scene, name string) *corev1.Node {
-		return s.AddNode(sandbox.Node{
+	addNode := func(s *scene, name string) {
+		s.AddNode(sandbox.Node{
 			Name: s.expand(name), Labels: map[string]string{"pool": s.expand("$racked"), "example.com/rack": "one"}, Capacity: harness.Resources("cpu", "2"),
 		})
 	}
@@ -214,7 +214,7 @@ func TestWhyLikeJobsWaitWhenKueueIsSilent(t *testing.T) {
 			}
 		}
 		if len(places) != count {
-			return fmt.Errorf("%d are (error: %v)", len(places), err)
+			return errors.Join(err, fmt.Errorf("%d are", len(places)))
 		}
 		return nil
 	})

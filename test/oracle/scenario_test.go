@@ -3,6 +3,7 @@ package oracle
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
@@ -125,7 +126,7 @@ func (g generator) groups(hasParent, isCohort bool) []kueue.ResourceGroup {
 	switch g.IntN(8) {
 	case 0:
 	case 1, 2:
-		groups[0].CoveredResources = append(general, gpu)
+		groups[0].CoveredResources = append(slices.Clone(general), gpu)
 	default:
 		groups = append(groups, kueue.ResourceGroup{CoveredResources: []corev1.ResourceName{gpu}})
 	}

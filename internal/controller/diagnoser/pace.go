@@ -39,12 +39,9 @@ func (p pacer) do(ctx context.Context, write func(context.Context) error) error 
 	return err
 }
 
-// sleep reports whether the context outlasted it.
-func sleep(ctx context.Context, duration time.Duration) bool {
+func sleep(ctx context.Context, duration time.Duration) {
 	select {
 	case <-ctx.Done():
-		return false
 	case <-time.After(duration):
-		return true
 	}
 }
