@@ -23,7 +23,9 @@ func (p *Plan) compare(before, after *settled) {
 	decided := merged(after.started, after.evicted)
 	for _, contest := range after.contests {
 		slices.SortFunc(contest.Among, compareJobs)
-		p.Undetermined = append(p.Undetermined, contest)
+		if !slices.ContainsFunc(before.contests, contest.equals) {
+			p.Undetermined = append(p.Undetermined, contest)
+		}
 		for _, job := range contest.Among {
 			decided[id{namespace: job.Namespace, name: job.Workload}] = job
 		}
@@ -55,6 +57,15 @@ func (p *Plan) compare(before, after *settled) {
 	for _, jobs := range [][]Job{p.Start, p.Unblock, p.Strand, p.Evict, p.Preemptible} {
 		slices.SortFunc(jobs, compareJobs)
 	}
+}
+
+// equals takes the receiver's jobs to be sorted.
+func (c Contest) equals(other Contest) bool {
+	return c.Outcome == other.Outcome && c.Count == other.Count && len(c.Among) == len(other.Among) &&
+		!slices.ContainsFunc(other.Among, func(job Job) bool {
+			_, found := slices.BinarySearchFunc(c.Among, job, compareJobs)
+			return !found
+		})
 }
 
 func (w waiter) isStuck() bool { return w.Outlook() != v1alpha1.OutlookWaiting }

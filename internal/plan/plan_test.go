@@ -90,6 +90,11 @@ func TestOutcomes(t *testing.T) {
 			edit: raise, objects: []cluster.Object{pending("w", "b", 0)},
 			want: []string{"Update ClusterQueue a"},
 		},
+		"nor is a contest that there would be anyway": {
+			base: []string{"IN_B", "admissionScope: {admissionMode: UsageBasedAdmissionFairSharing},"}, edit: []string{"IN_A", within},
+			objects: []cluster.Object{pending("w1", "b", 0), pending("w2", "b", 0), pending("w3", "b", 0), pending("w4", "b", 0)},
+			want:    []string{"Update ClusterQueue a"},
+		},
 		"lowering quota evicts nothing": {
 			edit: []string{"{cpu: 2}", "{cpu: 1}"}, objects: full,
 			want: []string{"Update ClusterQueue a"},

@@ -10,6 +10,7 @@ import (
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/test/sandbox/programs"
 )
 
 func TestFindingsComeAndGoWithoutTakingReady(t *testing.T) {
@@ -41,7 +42,7 @@ func TestFindingsComeAndGoWithoutTakingReady(t *testing.T) {
 func TestKueueVizWithNoAuthenticationIsAFinding(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t)
-	p.declare(`suspend: true, install: {version: 0.19.1, kueueViz: {access: Ingress, auth: Disabled, ingress: {frontendHost: a.example, backendHost: b.example}}}`)
+	p.declare(`suspend: true, install: {version: ` + programs.KueueVersion + `, kueueViz: {access: Ingress, auth: Disabled, ingress: {frontendHost: a.example, backendHost: b.example}}}`)
 	p.awaitFindings(v1alpha1.FindingKueueVizUnauthenticated)
 }
 

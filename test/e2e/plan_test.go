@@ -32,8 +32,8 @@ type plannedChange struct {
 	base, edit       []string
 	running, waiting string
 	want             string
-	// kueueSays is in Kueue's own message on each stranded job. Where Kueue leaves its old message, this is empty, and
-	// the job must stay put when the running ones end.
+	// kueueSays is in Kueue's own message on each stranded job. Where Kueue may leave its old message, this is empty, and
+	// the job must stay put when the running ones are gone.
 	kueueSays string
 	// preemptor is submitted afterwards, and must evict one of the jobs that were said to be preemptible.
 	preemptor string
@@ -76,7 +76,7 @@ var plannedChanges = map[string]plannedChange{
 	},
 	"queue drained": {
 		edit: []string{"QUEUE_A", "stopPolicy: HoldAndDrain,"}, running: "r:a:2 other:b:1", waiting: "w:a:1",
-		want: "strand w; evict r", kueueSays: "inactive",
+		want: "strand w; evict r",
 	},
 	"queue resumed": {
 		base: []string{"QUEUE_A", "stopPolicy: Hold,"}, edit: []string{"QUEUE_A", ""}, waiting: "first:a:2:high second:a:1:low",
@@ -138,7 +138,7 @@ func TestRealKueueDoesWhatPlanPredicts(t *testing.T) {
 			}
 			if len(made.Strand) > 0 && change.kueueSays == "" {
 				for _, name := range running {
-					p.Finish(harness.Job(p.ns, name, ""))
+					p.Delete(harness.Job(p.ns, name, ""))
 				}
 				p.Consistently(5*time.Second, "the stranded job to stay", func() error {
 					if isAdmitted(p.workloadsByJob()[made.Strand[0].Name]) {

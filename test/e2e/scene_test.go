@@ -19,6 +19,7 @@ import (
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/test/harness"
 	"github.com/kueuestack/kueuestack/test/sandbox"
+	"github.com/kueuestack/kueuestack/test/sandbox/programs"
 )
 
 // scene is a namespace and queues in which a job is made to wait. In all text given to it, $ stands
@@ -210,9 +211,13 @@ type cause struct {
 	patches string
 	// plain keeps a stack out, where the patch is for one of objects.
 	plain bool
+	// recent says that Kueue 0.17 does not wait for this cause, as it is configured by default.
+	recent bool
 	// then goes on from the explanation, in place of a patch.
 	then func(*scene, *batchv1.Job, diagnose.Explanation)
 }
+
+var kueueIsRecent = !strings.HasPrefix(programs.KueueVersion, "0.17.")
 
 // submitting is the usual arrange: one Job in the LocalQueue batch.
 func submitting(options ...harness.JobOption) func(*scene) *batchv1.Job {
@@ -222,6 +227,9 @@ func submitting(options ...harness.JobOption) func(*scene) *batchv1.Job {
 func testCauses(t *testing.T, causes map[string]cause) {
 	t.Parallel()
 	for name, c := range causes {
+		if c.recent && !kueueIsRecent {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c.test(t, c.patches == "KueueStack")

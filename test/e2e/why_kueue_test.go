@@ -46,7 +46,6 @@ func TestWhyWhileKueueIsSlowOrDown(t *testing.T) {
 
 // unusualConfig changes at once all that the diagnosis reads from Kueue's configuration, since each change costs a restart.
 const unusualConfig = `
-featureGates: {UnadmittedWorkloadsObservability: true}
 integrations: {frameworks: [batch/job]}
 managedJobsNamespaceSelector:
   matchExpressions:
@@ -63,7 +62,11 @@ waitForPodsReady:
 
 func TestWhyUnderAnotherKueueConfiguration(t *testing.T) {
 	e := harness.Shared(t)
-	values, err := sandbox.KueueConfig(t.Context(), unusualConfig)
+	config := unusualConfig
+	if kueueIsRecent {
+		config += "featureGates: {UnadmittedWorkloadsObservability: true}"
+	}
+	values, err := sandbox.KueueConfig(t.Context(), config)
 	e.Must(err)
 	t.Cleanup(func() { e.Must(e.InstallKueue(context.Background(), nil)) })
 	e.Must(e.InstallKueue(t.Context(), values))

@@ -175,6 +175,7 @@ func TestWhyPodsDoNotRun(t *testing.T) {
 func TestWhyRelaysKueueWhereObjectsCannotTell(t *testing.T) {
 	testCauses(t, map[string]cause{
 		"a device claim": {
+			recent:  true,
 			arrange: submitting(podSpec("resourceClaims: [{name: gpu, resourceClaimName: shared-gpu}]")),
 			want:    isWaiting(v1alpha1.ReasonUnknown, "Kueue says").whileKueueSays("resource claims"),
 		},

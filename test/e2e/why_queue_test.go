@@ -167,6 +167,7 @@ func TestWhyAJobIsHeld(t *testing.T) {
 			patches: "ClusterQueue",
 		},
 		"admission is gated": {
+			recent:  true,
 			arrange: submitting(harness.Annotation("kueue.x-k8s.io/admission-gated-by", "example.com/budget")),
 			want:    isHeld(v1alpha1.ReasonAdmissionGated, "example.com/budget").whileKueueSays("gated"),
 			patches: "Job",
