@@ -46,6 +46,8 @@ func deletedAndInstalledAgain(p *platform) {
 	p.kill(p.liveManager())
 	p.WaitGone(stackNamed(stackName))
 	p.expectOnlyCRDsLeft()
+	// Kueue lost its rights before it could hand back its Lease, which in the sandbox is a long one.
+	p.MustKubectl("delete", "leases", "--all", "-n", sandbox.KueueNamespace)
 
 	// The manager dies once with the Application just made, and once among the first queues.
 	p.declare(deleting, withTeams("1"))

@@ -24,6 +24,8 @@ type Go struct {
 	Package string
 	// Version, if set, is built in place of the pinned one.
 	Version string
+	// Unstable is a dependency that must then be of the very version that Version requires.
+	Unstable string
 	// Variables are set by the linker, as name=value. $VERSION stands for the version.
 	Variables []string
 }
@@ -74,7 +76,7 @@ func (p Program) build(ctx context.Context, progress io.Writer) (string, error) 
 	dir, err := cached(ctx, p.Name+"-"+wanted.Version, func(dir string) error {
 		defer Step(progress, "Building %s %s (once; it can take minutes)", p.Name, wanted.Version)()
 		if wanted != pinned {
-			if err := repin(ctx, module, dir, wanted); err != nil {
+			if err := p.Go.repin(ctx, module, dir, wanted); err != nil {
 				return err
 			}
 			module = dir
@@ -90,11 +92,25 @@ func (p Program) build(ctx context.Context, progress io.Writer) (string, error) 
 }
 
 // repin copies a module and moves one requirement. The others stay, so their compiled packages are reused.
-func repin(ctx context.Context, from, to string, r requirement) error {
+func (g *Go) repin(ctx context.Context, from, to string, r requirement) error {
 	if err := os.CopyFS(to, os.DirFS(from)); err != nil {
 		return err
 	}
-	_, err := process.Output(ctx, to, "go", "get", r.Path+"@"+r.Version)
+	source, err := download(ctx, r)
+	if err != nil {
+		return err
+	}
+	var file struct{ Require []requirement }
+	if err := goJSON(ctx, to, &file, "mod", "edit", "-json", filepath.Join(source, "go.mod")); err != nil {
+		return err
+	}
+	args := []string{"get", r.Path + "@" + r.Version}
+	for _, dependency := range file.Require {
+		if dependency.Path == g.Unstable {
+			args = append(args, dependency.Path+"@"+dependency.Version)
+		}
+	}
+	_, err = process.Output(ctx, to, "go", args...)
 	return err
 }
 

@@ -54,7 +54,7 @@ func kubernetes(name, condaPackage string) Program {
 // Kueue is the controller of a Kueue release, such as 0.19.1.
 func Kueue(version string) Program {
 	return Program{Name: "kueue", Go: &Go{
-		Module: "kueue", Package: kueueModule + "/cmd/kueue", Version: "v" + version,
+		Module: "kueue", Package: kueueModule + "/cmd/kueue", Version: "v" + version, Unstable: "sigs.k8s.io/cluster-inventory-api",
 		Variables: []string{
 			kueueModule + "/pkg/version.GitVersion=$VERSION",
 			kueueModule + "/pkg/visibility.certDir=visibility", // the default is /visibility, which needs root
