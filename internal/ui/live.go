@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/cache"
@@ -96,7 +96,7 @@ func (l *liveSource) pollHearsay(ctx context.Context, changed func()) {
 	if err != nil {
 		hearsay = &source.Hearsay{}
 	}
-	if !equality.Semantic.DeepEqual(l.hearsay.Swap(hearsay), hearsay) {
+	if !reflect.DeepEqual(l.hearsay.Swap(hearsay), hearsay) {
 		changed()
 	}
 }
