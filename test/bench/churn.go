@@ -26,6 +26,7 @@ const (
 	// churnPeriod is how often one admitted job ends and another is submitted.
 	churnPeriod = 200 * time.Millisecond
 	probes      = 5
+	probeLimit  = time.Minute
 )
 
 // churn ends the job that has been admitted longest and submits a new one, over and over, until the deadline.
@@ -167,8 +168,11 @@ func (b *bench) runProbe(ctx context.Context, p int, deadline time.Time, latest 
 		}
 		changed := time.Now()
 		for lacksQueue(latest.Load(), workload.Name) != lost {
+			if time.Since(changed) > probeLimit {
+				return nil, fmt.Errorf("status did not show the change to %s within %s", workload.Name, probeLimit)
+			}
 			if err := pause(ctx, 10*time.Millisecond); err != nil {
-				return nil, fmt.Errorf("status never showed the change to %s: %w", workload.Name, err)
+				return nil, err
 			}
 		}
 		delays = append(delays, time.Since(changed))

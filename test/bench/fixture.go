@@ -49,7 +49,8 @@ func (s size) requests(i int) (pods int32, perPod corev1.ResourceList) {
 	switch {
 	case i < s.holders():
 		pods, milliCPU, mebibytes = 1, holderCPU*1000, 1024
-	case shape == shapes-1 && i%s.queues < oversizeQueues:
+	// With a shape each, these would fill the status with groups of one, and leave the probes no room in it.
+	case shape == shapes-1 && i%s.queues < oversizeQueues && !s.distinct:
 		pods = 5000
 	}
 	if s.distinct && i >= s.holders() {
