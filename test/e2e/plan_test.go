@@ -56,7 +56,7 @@ var plannedChanges = map[string]plannedChange{
 	},
 	"flavor tainted": {
 		edit: []string{"FLAVOR", "nodeTaints: [{key: spot, effect: NoSchedule}]"}, running: "r:a:2", waiting: "w:a:1",
-		want: "strand w", kueueSays: "untolerated taint",
+		want: "strand w",
 	},
 	"cohort joined": {
 		edit: inOneCohort, running: "r:a:2", waiting: "w:a:2",

@@ -5,13 +5,17 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 	"sigs.k8s.io/yaml"
@@ -53,7 +57,29 @@ func (c *Cluster) InstallKueue(ctx context.Context, values map[string]any) error
 	if err := c.WaitForRollout(ctx, KueueNamespace, KueueDeployment); err != nil {
 		return err
 	}
+	if err := c.WaitFor(ctx, "Kueue to lead", c.kueueLeads); err != nil {
+		return err
+	}
 	return c.WaitForKueue(ctx)
+}
+
+// kueueLeads matters because Kueue puts off, for the length of a lease, whatever is created while it only follows.
+func (c *Cluster) kueueLeads(ctx context.Context) error {
+	var (
+		leases coordinationv1.LeaseList
+		pods   corev1.PodList
+	)
+	in := client.InNamespace(KueueNamespace)
+	if err := errors.Join(c.Client.List(ctx, &leases, in), c.Client.List(ctx, &pods, in, client.MatchingLabels{"control-plane": "controller-manager"})); err != nil {
+		return err
+	}
+	for _, lease := range leases.Items {
+		held := ptr.Deref(lease.Spec.HolderIdentity, "") != "" && lease.Spec.AcquireTime != nil
+		if held && len(pods.Items) == 1 && !lease.Spec.AcquireTime.Time.Before(pods.Items[0].CreationTimestamp.Time) {
+			return nil
+		}
+	}
+	return fmt.Errorf("it has %d pods, and the leases %+v", len(pods.Items), leases.Items)
 }
 
 // WaitForKueue waits until Kueue's webhook answers.
