@@ -41,9 +41,13 @@ func patchRangeFollowsNewRelease(p *platform) {
 	before := p.KueueProcess()
 
 	p.Must(p.PublishChartTo(p.T.Context(), p.mirror(), programs.KueueVersion))
-	// Argo CD would find it by itself, within minutes.
-	p.patchApplication(`metadata: {annotations: {argocd.argoproj.io/refresh: hard}}`)
-	p.eventuallyStack("the new version", func(stack *v1alpha1.KueueStack) bool { return stack.Status.KueueVersion == programs.KueueVersion })
+	// Argo CD would find it by itself, within minutes. It drops a request that comes during a refresh, so keep asking.
+	p.eventuallyStack("the new version", func(stack *v1alpha1.KueueStack) bool {
+		if p.application().Status.Sync.Status == "Synced" && stack.Status.KueueVersion != programs.KueueVersion {
+			p.patchApplication(`metadata: {annotations: {argocd.argoproj.io/refresh: hard}}`)
+		}
+		return stack.Status.KueueVersion == programs.KueueVersion
+	})
 	p.Must(p.WaitForRollout(p.T.Context(), sandbox.KueueNamespace, sandbox.KueueDeployment))
 	p.ready()
 	if p.KueueProcess().Pod == before.Pod {

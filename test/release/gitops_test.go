@@ -52,22 +52,18 @@ func testAppOfApps(e *harness.Env, dist string) {
 
 	e.Create(harness.Job(namespace, "too-large", namespace, harness.Pods(3)))
 	e.WaitStack(stackName, v1alpha1.ConditionWorkloadsBlocked, metav1.ConditionTrue, "")
-	waitForHealth(e, push(e, repo, stack+"# Only a comment, so that Argo CD judges the stack afresh.\n"), "Healthy")
+	waitForHealth(e, push(repo, stack+"# Only a comment, so that Argo CD judges the stack afresh.\n"), "Healthy")
 
 	// The schema accepts a limit on a resource that has no quota. The controller does not.
 	invalid := strings.Replace(stack, "nominalQuota:", "borrowingLimit: {memory: 1Gi}\n      nominalQuota:", 1)
 	invalid = strings.Replace(invalid, "    quotas:", "    cohortName: all\n    quotas:", 1)
-	waitForHealth(e, push(e, repo, invalid), "Degraded")
+	waitForHealth(e, push(repo, invalid), "Degraded")
 	e.WaitStack(stackName, v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonInvalidSpec)
-	waitForHealth(e, push(e, repo, stack), "Healthy")
+	waitForHealth(e, push(repo, stack), "Healthy")
 }
 
-// push commits a stack and tells Argo CD, as a Git host's webhook would.
-func push(e *harness.Env, repo gitRepository, stack string) string {
-	e.T.Helper()
-	commit := repo.commit(map[string]string{stackFile: stack})
-	e.MustKubectl("annotate", "application", stacksApplication, "-n", sandbox.ArgoCDNamespace, "--overwrite", "argocd.argoproj.io/refresh=normal")
-	return commit
+func push(repo gitRepository, stack string) string {
+	return repo.commit(map[string]string{stackFile: stack})
 }
 
 // waitForHealth waits until Argo CD has synced commit and gives the stacks this health, and
@@ -78,6 +74,10 @@ func waitForHealth(e *harness.Env, commit, health string) {
 		if state, err := applicationState(e, stacksApplication); err != nil {
 			return err
 		} else if state != commit+" Synced "+health {
+			// As a Git host's webhook would, but again and again: Argo CD drops a request that comes during a refresh.
+			if !strings.HasPrefix(state, commit) {
+				e.MustKubectl("annotate", "application", stacksApplication, "-n", sandbox.ArgoCDNamespace, "--overwrite", "argocd.argoproj.io/refresh=normal")
+			}
 			return fmt.Errorf("the Application is %q", state)
 		}
 		stack := &unstructured.Unstructured{}
