@@ -32,6 +32,13 @@ type Go struct {
 
 type requirement struct{ Path, Version string }
 
+func requirementsOf(ctx context.Context, moduleDir string) ([]requirement, error) {
+	var file struct{ Require []requirement }
+	// From outside the module, so that its go line cannot ask for another toolchain.
+	err := goJSON(ctx, os.TempDir(), &file, "mod", "edit", "-json", filepath.Join(moduleDir, "go.mod"))
+	return file.Require, err
+}
+
 // pin returns the folder of the pinning module, and its requirement that provides the package.
 func (g *Go) pin(ctx context.Context) (string, requirement, error) {
 	root, err := RepositoryRoot()
@@ -39,12 +46,12 @@ func (g *Go) pin(ctx context.Context) (string, requirement, error) {
 		return "", requirement{}, err
 	}
 	dir := filepath.Join(root, "test", "tools", g.Module)
-	var file struct{ Require []requirement }
-	if err := goJSON(ctx, dir, &file, "mod", "edit", "-json"); err != nil {
+	required, err := requirementsOf(ctx, dir)
+	if err != nil {
 		return "", requirement{}, err
 	}
 	var best requirement
-	for _, r := range file.Require {
+	for _, r := range required {
 		if strings.HasPrefix(g.Package+"/", r.Path+"/") && len(r.Path) > len(best.Path) {
 			best = r
 		}
@@ -100,12 +107,12 @@ func (g *Go) repin(ctx context.Context, from, to string, r requirement) error {
 	if err != nil {
 		return err
 	}
-	var file struct{ Require []requirement }
-	if err := goJSON(ctx, to, &file, "mod", "edit", "-json", filepath.Join(source, "go.mod")); err != nil {
+	required, err := requirementsOf(ctx, source)
+	if err != nil {
 		return err
 	}
 	args := []string{"get", r.Path + "@" + r.Version}
-	for _, dependency := range file.Require {
+	for _, dependency := range required {
 		if dependency.Path == g.Unstable {
 			args = append(args, dependency.Path+"@"+dependency.Version)
 		}
