@@ -29,9 +29,11 @@ managedJobsNamespaceSelector:
 
 // bench is one run on one cluster.
 type bench struct {
-	size    size
-	cluster *sandbox.Cluster
-	table   table
+	size size
+	// profiles is the folder for profiles of the churn, or empty for none.
+	profiles string
+	cluster  *sandbox.Cluster
+	table    table
 
 	informerSync   time.Duration
 	manager, kueue sandbox.Process
@@ -114,6 +116,11 @@ func (b *bench) metrics(ctx context.Context) (metrics sandbox.Metrics, err error
 func (b *bench) stopControllers(ctx context.Context) error {
 	if err := b.scale(ctx, sandbox.OperatorNamespace, sandbox.OperatorDeployment, 0); err != nil {
 		return err
+	}
+	if b.profiles != "" {
+		if err := b.serveProfiles(ctx); err != nil {
+			return err
+		}
 	}
 	return b.scale(ctx, sandbox.KueueNamespace, sandbox.KueueDeployment, 0)
 }

@@ -105,6 +105,9 @@ func (b *bench) measureChurn(ctx context.Context, period time.Duration) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) { replaced, err = b.churn(groupCtx, deadline); return err })
 	group.Go(func() (err error) { delays, err = b.probe(groupCtx, deadline); return err })
+	if b.profiles != "" {
+		group.Go(func() error { return b.profile(groupCtx, period) })
+	}
 	if err := group.Wait(); err != nil {
 		return err
 	}

@@ -30,6 +30,7 @@ func run(ctx context.Context) error {
 		names    = flag.String("sizes", "small", "What to run, separated by commas: "+sizeNames()+".")
 		churn    = flag.Duration("churn", 30*time.Second, "How long to measure under churn.")
 		soak     = flag.Duration("soak", 0, "Only churn, for this long, and print the manager's memory and goroutines over time.")
+		profiles = flag.String("profiles", "", "Save profiles of the manager and the API server under churn in this folder.")
 		informer = flag.String("informer", "", "Used by the benchmark itself: sync a bare informer from this kubeconfig, and exit.")
 	)
 	flag.Parse()
@@ -49,7 +50,7 @@ func run(ctx context.Context) error {
 	}
 	fmt.Printf("Measured on %s.\n\n", machine())
 	for _, size := range chosen {
-		b := &bench{size: size}
+		b := &bench{size: size, profiles: *profiles}
 		steps := b.measurement(*churn)
 		if *soak > 0 {
 			steps = b.soak(*soak)

@@ -57,6 +57,9 @@ func (b *bench) measureRest(ctx context.Context) error {
 		writes = slices.DeleteFunc(writes, func(w sandbox.Write) bool { return w.Resource == "events" })
 		note = fmt.Sprintf(", besides a backlog of %g Events", backlog)
 	}
+	if len(writes) > 0 {
+		note += fmt.Sprintf("; the first was a %s of %s %s", writes[0].Verb, writes[0].Resource, writes[0].Name)
+	}
 	if !idle {
 		note += "; Kueue never came to rest, so it was stopped"
 	}
