@@ -3,7 +3,6 @@ package diagnose
 import (
 	"cmp"
 	"slices"
-	"sync"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
@@ -17,7 +16,8 @@ type cause struct {
 	facts   facts
 }
 
-// facts are the objects and numbers behind a cause.
+// facts are what sets a cause apart from others of its reason. Numbers that move with usage come from the reader's
+// queue, so that a cause stays the same while other jobs come and go.
 type facts interface {
 	word(r reader) (message string, fixes []v1alpha1.Fix)
 }
@@ -141,15 +141,15 @@ func (c cause) stage(workload *cluster.Workload) v1alpha1.Stage {
 type class struct {
 	// causes has the one that leads first.
 	causes []cause
-	queue  *queue
-	demand *demand
+
+	// The rest is set for jobs that wait for the quota of a ClusterQueue.
+	clusterQueue string
+	demand       *demand
 	// competes says that Kueue has these Workloads in the ClusterQueue's order.
 	competes bool
-	size     int
-	group    *Group
-
-	detailsOnce sync.Once
-	details     *details
+	// claims is nil where usage has no bearing. Otherwise shortage is the reason that they do not fit now, if any.
+	claims   []claim
+	shortage string
 }
 
 func classOf(causes ...cause) *class {

@@ -100,9 +100,9 @@ func newDemandCache() *demandCache {
 }
 
 // trim starts afresh once most entries are for Workloads that have gone.
-func (dc *demandCache) trim(pendingWorkloads int) {
+func (dc *demandCache) trim(classes int) {
 	const slack = 1024
-	if len(dc.demands) > 2*pendingWorkloads+slack {
+	if len(dc.demands) > 2*classes+slack {
 		*dc = *newDemandCache()
 	}
 }

@@ -14,7 +14,8 @@ import (
 	"github.com/kueuestack/kueuestack/internal/cluster"
 )
 
-// Engine diagnoses one State again and again, redoing only the namespaces and cohort trees that changed.
+// Engine diagnoses one State again and again, redoing only the namespaces and cohort trees that changed, and in
+// such a tree only the queues whose Workloads or verdicts did.
 // The zero Engine is ready to use. It is not safe for concurrent use, but its Results are.
 type Engine struct {
 	catalog    *catalog
@@ -34,7 +35,7 @@ func Run(state *cluster.State, now time.Time) *Result {
 // Run diagnoses the State as it is now. The Result stays valid when the State changes.
 func (e *Engine) Run(state *cluster.State, now time.Time) *Result {
 	e.refreshCatalog(state)
-	result := &Result{Catalog: e.catalog.Catalog, catalog: e.catalog}
+	result := &Result{Catalog: e.catalog.Catalog, catalog: e.catalog, details: map[*class]*details{}}
 	result.Groups = make([]*Group, 0, len(e.order))
 	result.Admitted = make(map[string]int, len(state.ClusterQueues))
 	result.queues = make(map[string]*queue, len(state.ClusterQueues))
@@ -43,10 +44,11 @@ func (e *Engine) Run(state *cluster.State, now time.Time) *Result {
 
 	inParallel(func(n int) { e.weighShare(n, work, now) })
 	for _, weighed := range e.trees {
-		result.add(weighed.groups, weighed.clock)
+		result.NextChange = Earlier(result.NextChange, weighed.clock.next)
 		result.Trees = append(result.Trees, weighed.quota)
 		for _, q := range weighed.queues {
 			result.queues[q.name] = q
+			result.Groups = append(result.Groups, q.groups...)
 		}
 	}
 	e.runs++
@@ -58,19 +60,19 @@ func (e *Engine) Run(state *cluster.State, now time.Time) *Result {
 }
 
 func (e *Engine) weighShare(n int, work *queuedWork, now time.Time) {
-	pending := 0
+	classes := 0
 	for i := n; i < len(e.trees); i += workers {
 		layout := e.catalog.layouts[i]
 		signature := work.signature(e.catalog.queuesOf[layout])
 		if last := e.trees[i]; last == nil || last.signature != signature || last.clock.expired(now) {
-			e.trees[i] = e.workers[n].weigh(e.catalog, layout, work, now)
+			e.trees[i] = e.workers[n].weigh(e.catalog, layout, work, last, now)
 			e.trees[i].signature = signature
 		}
 		for _, q := range e.trees[i].queues {
-			pending += len(q.pending)
+			classes += len(q.classes)
 		}
 	}
-	e.workers[n].demands.trim(pending)
+	e.workers[n].demands.trim(classes)
 }
 
 func (e *Engine) refreshCatalog(state *cluster.State) {
@@ -103,7 +105,7 @@ func (e *Engine) sortNamespaces(state *cluster.State, now time.Time, result *Res
 	fresh := make([]*sortedNamespace, len(stale))
 	inParallel(func(n int) {
 		for i := n; i < len(stale); i += workers {
-			fresh[i] = sortNamespace(e.catalog, state.Work[stale[i]], now)
+			fresh[i] = e.workers[n].sortNamespace(e.catalog, state.Work[stale[i]], now)
 		}
 	})
 	for i, name := range stale {
@@ -113,7 +115,8 @@ func (e *Engine) sortNamespaces(state *cluster.State, now time.Time, result *Res
 	work := &queuedWork{buckets: map[string][]*bucket{}}
 	for name, sorted := range e.namespaces {
 		work.add(sorted)
-		result.add(sorted.groups, sorted.clock)
+		result.Groups = append(result.Groups, sorted.groups...)
+		result.NextChange = Earlier(result.NextChange, sorted.clock.next)
 		for queueName, b := range sorted.buckets {
 			result.Admitted[queueName] += b.admitted
 			result.AdmittedIn[name] += b.admitted

@@ -14,7 +14,11 @@ import (
 // patch that is meant for an admin. All members of a group get the same words, but for the target of an
 // owner's patch and, for ActorOwner, what their namespace lets them see.
 func (r *Result) Word(member *Member, audience v1alpha1.Actor) Verdict {
-	return member.class.lead().verdict(reader{audience, r.catalog, member})
+	return member.class.lead().verdict(r.reader(audience, member))
+}
+
+func (r *Result) reader(audience v1alpha1.Actor, member *Member) reader {
+	return reader{audience, r.catalog, member, r.queueOf(member)}
 }
 
 func (c cause) verdict(r reader) Verdict {
@@ -69,20 +73,23 @@ func (r *Result) Explain(member *Member) Explanation {
 	return explanation
 }
 
-// detailsFor keeps details only on a class that belongs to a queue: any other outlives changes in usage.
+// detailsFor keeps details only for the classes of queues, since others may be made for one question.
 func (r *Result) detailsFor(member *Member) *details {
-	c := member.class
-	if c.queue == nil {
+	if r.queueOf(member) == nil {
 		return r.detailsOf(*member)
 	}
-	c.detailsOnce.Do(func() { c.details = r.detailsOf(*member) })
-	return c.details
+	r.detailsLock.Lock()
+	defer r.detailsLock.Unlock()
+	if r.details[member.class] == nil {
+		r.details[member.class] = r.detailsOf(*member)
+	}
+	return r.details[member.class]
 }
 
 func (r *Result) detailsOf(member Member) *details {
 	d := &details{about: member}
 	for _, c := range member.class.causes {
-		d.verdicts = append(d.verdicts, c.verdict(reader{v1alpha1.ActorAdmin, r.catalog, &member}))
+		d.verdicts = append(d.verdicts, c.verdict(r.reader(v1alpha1.ActorAdmin, &member)))
 	}
 	if member.Workload == nil {
 		return d
@@ -93,7 +100,7 @@ func (r *Result) detailsOf(member Member) *details {
 	}
 	d.podSets = podSetTraces(wanted, member.Workload.Admission)
 	d.queues = r.queueHops(member.Workload, wanted)
-	if q := member.class.queue; q != nil {
+	if q := r.queueOf(&member); q != nil {
 		a := ask{q, wanted}
 		short := a.shortKeys()
 		holders := a.holdersOf(short)
@@ -131,12 +138,12 @@ func retargeted(verdict Verdict, from, to *Member) Verdict {
 
 // Position returns a job's place in its ClusterQueue, or nil if it does not compete there.
 func (r *Result) Position(member *Member) *Position {
-	q := member.class.queue
+	q := r.queueOf(member)
 	if q == nil || !member.class.competes {
 		return nil
 	}
 	order := q.order()
-	ahead, _ := slices.BinarySearchFunc(order, member.Workload, func(m Member, w *cluster.Workload) int { return q.compare(m.Workload, w) })
+	ahead, _ := slices.BinarySearchFunc(order, member.Workload, func(m Member, w *cluster.Workload) int { return r.catalog.compare(m.Workload, w) })
 	return &Position{ClusterQueue: q.name, Place: ahead + 1, Of: len(order), Approximate: q.orderIsApproximate()}
 }
 

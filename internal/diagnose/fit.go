@@ -133,8 +133,18 @@ func (table capacity) holds(claims []claim) bool {
 	if table == nil {
 		return false
 	}
-	_, fits := table.choose(claims, nil)
-	return fits
+	chosen := make([]int, 0, 4)
+	for i := range claims {
+		f, flavors := 0, len(table[claims[i].group])
+		for f < flavors && (!claims[i].eligible.has(f) || table.overflow(claims, chosen, f) > 0) {
+			f++
+		}
+		if f == flavors {
+			return false
+		}
+		chosen = append(chosen, f)
+	}
+	return true
 }
 
 // choose gives each claim in turn the first flavor that has room, as Kueue does, or else the one that comes

@@ -123,23 +123,24 @@ func (a ask) shortKeys() []quota.Usage {
 }
 
 type quotaInUse struct {
-	ask
+	demand   *demand
 	priority int64
 }
 
 func (f quotaInUse) word(r reader) (string, []v1alpha1.Fix) {
-	message := fmt.Sprintf("ClusterQueue %s is full: %s", f.name, f.needAndFree())
-	holders := f.holdersOf(f.shortKeys())
+	a := r.ask(f.demand)
+	message := fmt.Sprintf("ClusterQueue %s is full: %s", a.name, a.needAndFree())
+	holders := a.holdersOf(a.shortKeys())
 	if len(holders) > 0 {
 		message += ". " + heldBy(r, holders)
 	}
-	wanted, _ := f.shortfall(f.available, f.node.Available)
+	wanted, _ := a.shortfall(a.available, a.node.Available)
 	// Waiting is the cure, and quota added for one job goes to whichever is first in line, so there is no patch.
-	raise := f.raiseAny(r, nil, wanted)
+	raise := a.raiseAny(r, nil, wanted)
 	fixes := []v1alpha1.Fix{ownerFix("Wait for running jobs to end", nil), adminFix(raise.Summary, nil)}
-	if field, value := f.policyAgainstPreempting(holders); field != "" {
+	if field, value := a.policyAgainstPreempting(holders, f.priority); field != "" {
 		message += fmt.Sprintf(". Some have a lower priority, but preemption.%s is %s", field, value)
-		fixes = append(fixes, adminFix(fmt.Sprintf("Or let jobs evict lower priorities: change preemption.%s of ClusterQueue %s", field, f.name), nil))
+		fixes = append(fixes, adminFix(fmt.Sprintf("Or let jobs evict lower priorities: change preemption.%s of ClusterQueue %s", field, a.name), nil))
 	}
 	return message, fixes
 }
@@ -156,22 +157,22 @@ func heldBy(r reader, holders []holder) string {
 }
 
 // policyAgainstPreempting names the field that protects holders of a lower priority, if there are any.
-func (f quotaInUse) policyAgainstPreempting(holders []holder) (field, value string) {
+func (a ask) policyAgainstPreempting(holders []holder, priority int64) (field, value string) {
 	var own, others bool
 	for _, h := range holders {
-		if f.queue.priority(h.Workload) < f.priority {
-			inQueue := h.Workload.Admission.ClusterQueue == f.name
+		if a.catalog.priority(h.Workload) < priority {
+			inQueue := h.Workload.Admission.ClusterQueue == a.name
 			own, others = own || inQueue, others || !inQueue
 		}
 	}
-	policy := f.preemption()
-	withinNominal := f.capacity(f.node.Total).holds(f.claims(f.demand, minimumSize, nil))
+	policy := a.preemption()
+	withinNominal := a.capacity(a.node.Total).holds(a.claims(a.demand, minimumSize, nil))
 	mayBorrow := policy.BorrowWithinCohort != nil && policy.BorrowWithinCohort.Policy == kueue.BorrowWithinCohortPolicyLowerPriority
 	never := string(kueue.PreemptionPolicyNever)
 	switch {
 	case own && policy.WithinClusterQueue == kueue.PreemptionPolicyNever:
 		return "withinClusterQueue", never
-	case (own || others) && !withinNominal && !mayBorrow && f.catalog.settings.FairSharing == nil:
+	case (own || others) && !withinNominal && !mayBorrow && a.catalog.settings.FairSharing == nil:
 		return "borrowWithinCohort.policy", never + ", and the job would have to borrow"
 	case others && policy.ReclaimWithinCohort == kueue.PreemptionPolicyNever:
 		return "reclaimWithinCohort", never
@@ -179,13 +180,14 @@ func (f quotaInUse) policyAgainstPreempting(holders []holder) (field, value stri
 	return "", ""
 }
 
-type lentOut struct{ ask }
+type lentOut struct{ demand *demand }
 
 func (f lentOut) word(r reader) (string, []v1alpha1.Fix) {
-	_, short := f.shortfall(f.own, f.node.Available)
+	a := r.ask(f.demand)
+	_, short := a.shortfall(a.own, a.node.Available)
 	var borrowers []string
-	for _, sibling := range f.queues {
-		if sibling != f.queue && slices.ContainsFunc(short, func(u quota.Usage) bool { return sibling.node.Borrowed(u.Key) > 0 }) {
+	for _, sibling := range a.queues {
+		if sibling != a.queue && slices.ContainsFunc(short, func(u quota.Usage) bool { return sibling.node.Borrowed(u.Key) > 0 }) {
 			borrowers = append(borrowers, sibling.name)
 		}
 	}
@@ -193,58 +195,61 @@ func (f lentOut) word(r reader) (string, []v1alpha1.Fix) {
 	if !r.admin() || len(borrowers) == 0 {
 		who = counted(max(1, len(borrowers)), "other queue")
 	}
-	policy := f.preemption()
+	policy := a.preemption()
 	message := fmt.Sprintf("The job fits in the quota of ClusterQueue %s, but that is lent to %s and preemption.reclaimWithinCohort is %s: %s",
-		f.name, who, policy.ReclaimWithinCohort, f.needAndFree())
+		a.name, who, policy.ReclaimWithinCohort, a.needAndFree())
 	if policy.ReclaimWithinCohort == kueue.PreemptionPolicyAny {
 		return message, []v1alpha1.Fix{ownerFix("Wait for Kueue to take the quota back", nil)}
 	}
-	e := f.catalog.editQueue(f.name)
-	if stack, i := f.catalog.queueEntry(f.name); (stack != nil && stack.Spec.Queues[i].Preemption == nil) || (stack == nil && f.object.Spec.Preemption == nil) {
+	e := a.catalog.editQueue(a.name)
+	if stack, i := a.catalog.queueEntry(a.name); (stack != nil && stack.Spec.Queues[i].Preemption == nil) || (stack == nil && a.object.Spec.Preemption == nil) {
 		e.set("preemption", struct{}{})
 	}
 	e.set("preemption/reclaimWithinCohort", string(kueue.PreemptionPolicyAny))
 	return message, []v1alpha1.Fix{
-		e.fix("Set preemption.reclaimWithinCohort of ClusterQueue %s to Any, which evicts the borrowers", f.name),
+		e.fix("Set preemption.reclaimWithinCohort of ClusterQueue %s to Any, which evicts the borrowers", a.name),
 		ownerFix("Or wait for the borrowers to end", nil),
 	}
 }
 
 type limitReached struct {
-	ask
-	field quotaField
+	demand *demand
+	field  quotaField
 }
 
 func (f limitReached) word(r reader) (string, []v1alpha1.Fix) {
-	wanted, short := f.shortfall(f.without[f.field], f.node.Available)
+	a := r.ask(f.demand)
+	wanted, short := a.shortfall(a.without[f.field], a.node.Available)
 	key := short[0].Key
-	knobs := f.limitsOn(f.field, key)
-	binding := slices.DeleteFunc(slices.Clone(knobs), func(k knob) bool { return f.turned(k, key, nil).Balance(key) <= f.node.Balance(key) })
+	knobs := a.limitsOn(f.field, key)
+	binding := slices.DeleteFunc(slices.Clone(knobs), func(k knob) bool { return a.turned(k, key, nil).Balance(key) <= a.node.Balance(key) })
 	if len(binding) == 0 {
 		binding = knobs
 	}
 	var limits []string
 	for _, k := range binding {
-		limits = append(limits, fmt.Sprintf("%s (%s)", r.node(f.queue, k.node.Layout), amountOf(*f.field.of(k.node.Limits(key)), key.Resource)))
+		limits = append(limits, fmt.Sprintf("%s (%s)", r.node(a.queue, k.node.Layout), amountOf(*f.field.of(k.node.Limits(key)), key.Resource)))
 	}
-	message := fmt.Sprintf("The cohort has room, but the %s of %s keeps it from the job: %s", f.field, few(limits), f.needAndFree())
-	return message, []v1alpha1.Fix{f.raiseAny(r, binding, wanted), ownerFix("Or wait for running jobs to end", nil)}
+	message := fmt.Sprintf("The cohort has room, but the %s of %s keeps it from the job: %s", f.field, few(limits), a.needAndFree())
+	return message, []v1alpha1.Fix{a.raiseAny(r, binding, wanted), ownerFix("Or wait for running jobs to end", nil)}
 }
 
-type unluckyOrder struct{ ask }
+type unluckyOrder struct{ demand *demand }
 
-func (f unluckyOrder) word(reader) (string, []v1alpha1.Fix) {
-	return "The pod sets would fit with another choice of flavors, but Kueue gives each the first that has room, and then " + f.needAndFree(),
+func (f unluckyOrder) word(r reader) (string, []v1alpha1.Fix) {
+	a := r.ask(f.demand)
+	return "The pod sets would fit with another choice of flavors, but Kueue gives each the first that has room, and then " + a.needAndFree(),
 		[]v1alpha1.Fix{ownerFix("Kueue may yet try other choices. If this lasts, pin each pod set to a flavor with a nodeSelector", nil)}
 }
 
-type noDomain struct{ ask }
+type noDomain struct{ demand *demand }
 
-func (f noDomain) word(reader) (string, []v1alpha1.Fix) {
+func (f noDomain) word(r reader) (string, []v1alpha1.Fix) {
+	a := r.ask(f.demand)
 	var parts []string
-	for _, name := range f.topologyFlavors(f.claims(f.demand, minimumSize, nil)) {
-		usable, all := f.catalog.usableNodes(f.catalog.Flavors[name].Spec.NodeLabels)
-		if f.catalog.Knows(cluster.KindNode) && f.catalog.nodesWereRead() {
+	for _, name := range a.topologyFlavors(a.claims(a.demand, minimumSize, nil)) {
+		usable, all := a.catalog.usableNodes(a.catalog.Flavors[name].Spec.NodeLabels)
+		if a.catalog.Knows(cluster.KindNode) && a.catalog.nodesWereRead() {
 			parts = append(parts, fmt.Sprintf("flavor %s has %s of %d", name, counted(usable, "usable node"), all))
 		}
 	}
@@ -252,14 +257,15 @@ func (f noDomain) word(reader) (string, []v1alpha1.Fix) {
 	if len(parts) > 0 {
 		message += ": " + clauses(parts)
 	}
-	return quoting(message, f.text()), []v1alpha1.Fix{
+	return quoting(message, a.text()), []v1alpha1.Fix{
 		adminFix("Add or uncordon nodes that have the flavor's labels and a label for each level of its Topology", nil),
 		ownerFix("Or ask for fewer or smaller pods, or a wider topology level", nil),
 	}
 }
 
-type fitsNow struct{ ask }
+// fitsNow has a demand only to keep unlike jobs in separate groups.
+type fitsNow struct{ demand *demand }
 
-func (f fitsNow) word(reader) (string, []v1alpha1.Fix) {
-	return fmt.Sprintf("The job fits in ClusterQueue %s, and Kueue has yet to admit it", f.name), nil
+func (fitsNow) word(r reader) (string, []v1alpha1.Fix) {
+	return fmt.Sprintf("The job fits in ClusterQueue %s, and Kueue has yet to admit it", r.queue.name), nil
 }

@@ -23,28 +23,29 @@ const checkGrace = 10 * time.Second
 func (q *queue) inactiveCauses() []cause {
 	var causes []cause
 	if q.object.DeletionTimestamp != nil {
-		causes = append(causes, blocked(v1alpha1.ReasonClusterQueueNotFound, v1alpha1.ActorAdmin, terminating{q}))
+		causes = append(causes, blocked(v1alpha1.ReasonClusterQueueNotFound, v1alpha1.ActorAdmin, terminating{}))
 	}
 	if len(q.missingFlavors()) > 0 {
-		causes = append(causes, blocked(v1alpha1.ReasonFlavorNotFound, v1alpha1.ActorAdmin, missingFlavors{q}))
+		causes = append(causes, blocked(v1alpha1.ReasonFlavorNotFound, v1alpha1.ActorAdmin, missingFlavors{}))
 	}
 	if len(q.flavorsWithoutTopology()) > 0 {
-		causes = append(causes, blocked(v1alpha1.ReasonTopologyNotFound, v1alpha1.ActorAdmin, missingTopologies{q}))
+		causes = append(causes, blocked(v1alpha1.ReasonTopologyNotFound, v1alpha1.ActorAdmin, missingTopologies{}))
 	}
 	causes = append(causes, q.checkCauses()...)
 	if len(q.quota.Root.Layout.Cycle) > 0 {
-		causes = append(causes, blocked(v1alpha1.ReasonCohortCycle, v1alpha1.ActorAdmin, cohortCycle{q}))
+		causes = append(causes, blocked(v1alpha1.ReasonCohortCycle, v1alpha1.ActorAdmin, cohortCycle{}))
 	}
 	if ptr.Deref(q.object.Spec.StopPolicy, kueue.None) != kueue.None {
-		causes = append(causes, held(v1alpha1.ReasonClusterQueueStopped, v1alpha1.ActorAdmin, queueStopped{q}))
+		causes = append(causes, held(v1alpha1.ReasonClusterQueueStopped, v1alpha1.ActorAdmin, queueStopped{}))
 	}
 	return causes
 }
 
-type terminating struct{ *queue }
+type terminating struct{}
 
-func (f terminating) word(reader) (string, []v1alpha1.Fix) {
-	return fmt.Sprintf("ClusterQueue %s is being deleted, and admits nothing more", f.name),
+func (terminating) word(r reader) (string, []v1alpha1.Fix) {
+	q := r.queue
+	return fmt.Sprintf("ClusterQueue %s is being deleted, and admits nothing more", q.name),
 		[]v1alpha1.Fix{adminFix("Create the ClusterQueue again once it is gone", nil), ownerFix("Or submit the job to another queue", nil)}
 }
 
@@ -54,22 +55,23 @@ func (q *queue) missingFlavors() []string {
 	})
 }
 
-type missingFlavors struct{ *queue }
+type missingFlavors struct{}
 
-func (f missingFlavors) word(r reader) (string, []v1alpha1.Fix) {
-	missing := f.missingFlavors()
-	message := fmt.Sprintf("ClusterQueue %s admits nothing, because it names flavor %s, which does not exist", f.name, few(missing))
-	listed := f.flavorNames()
-	spare := slices.DeleteFunc(sortedNames(f.catalog.Flavors), func(name string) bool { return slices.Contains(listed, name) })
+func (missingFlavors) word(r reader) (string, []v1alpha1.Fix) {
+	q := r.queue
+	missing := q.missingFlavors()
+	message := fmt.Sprintf("ClusterQueue %s admits nothing, because it names flavor %s, which does not exist", q.name, few(missing))
+	listed := q.flavorNames()
+	spare := slices.DeleteFunc(sortedNames(q.catalog.Flavors), func(name string) bool { return slices.Contains(listed, name) })
 	if near, typo := nearest(missing[0], spare); typo && len(missing) == 1 && r.admin() {
-		rename := f.catalog.editQueue(f.name).renameFlavor(missing[0], near)
-		return message, []v1alpha1.Fix{rename.fix("Correct the flavor's name in ClusterQueue %s to %s", f.name, near)}
+		rename := q.catalog.editQueue(q.name).renameFlavor(missing[0], near)
+		return message, []v1alpha1.Fix{rename.fix("Correct the flavor's name in ClusterQueue %s to %s", q.name, near)}
 	}
 	create := adminFix("Create ResourceFlavor "+few(missing), nil)
-	if e := f.catalog.editQueue(f.name).removeFlavors(missing); !e.impossible {
-		return message, []v1alpha1.Fix{e.fix("Remove flavor %s from ClusterQueue %s, or create it", few(missing), f.name)}
+	if e := q.catalog.editQueue(q.name).removeFlavors(missing); !e.impossible {
+		return message, []v1alpha1.Fix{e.fix("Remove flavor %s from ClusterQueue %s, or create it", few(missing), q.name)}
 	}
-	if e := f.catalog.editQueue(f.name); e.stack != nil {
+	if e := q.catalog.editQueue(q.name); e.stack != nil {
 		if len(e.stack.Spec.Flavors) == 0 {
 			e.do("add", "/spec/flavors", []v1alpha1.Flavor{})
 		}
@@ -88,20 +90,21 @@ func (q *queue) flavorsWithoutTopology() []string {
 	})
 }
 
-type missingTopologies struct{ *queue }
+type missingTopologies struct{}
 
-func (f missingTopologies) word(reader) (string, []v1alpha1.Fix) {
-	flavors := f.flavorsWithoutTopology()
+func (missingTopologies) word(r reader) (string, []v1alpha1.Fix) {
+	q := r.queue
+	flavors := q.flavorsWithoutTopology()
 	var parts, topologies []string
 	for _, flavor := range flavors {
-		topologies = append(topologies, f.catalog.topologyOf(flavor))
-		parts = append(parts, fmt.Sprintf("its flavor %s names Topology %s, which does not exist", flavor, f.catalog.topologyOf(flavor)))
+		topologies = append(topologies, q.catalog.topologyOf(flavor))
+		parts = append(parts, fmt.Sprintf("its flavor %s names Topology %s, which does not exist", flavor, q.catalog.topologyOf(flavor)))
 	}
 	fixes := []v1alpha1.Fix{adminFix(fmt.Sprintf("Create Topology %s (topologies, in a stack)", few(slices.Compact(topologies))), nil)}
-	if e := f.catalog.editQueue(f.name).removeFlavors(flavors); !e.impossible {
-		fixes = append(fixes, e.fix("Or remove flavor %s from ClusterQueue %s", few(flavors), f.name))
+	if e := q.catalog.editQueue(q.name).removeFlavors(flavors); !e.impossible {
+		fixes = append(fixes, e.fix("Or remove flavor %s from ClusterQueue %s", few(flavors), q.name))
 	}
-	return fmt.Sprintf("ClusterQueue %s admits nothing, because %s", f.name, clauses(parts)), fixes
+	return fmt.Sprintf("ClusterQueue %s admits nothing, because %s", q.name, clauses(parts)), fixes
 }
 
 func (q *queue) checkNames() []string {
@@ -122,7 +125,7 @@ func (q *queue) faultyChecks() []string {
 func (q *queue) checkCauses() []cause {
 	faulty := q.faultyChecks()
 	if slices.ContainsFunc(faulty, q.staysInactive) {
-		return []cause{blocked(v1alpha1.ReasonAdmissionCheckInactive, v1alpha1.ActorAdmin, faultyChecks{q})}
+		return []cause{blocked(v1alpha1.ReasonAdmissionCheckInactive, v1alpha1.ActorAdmin, faultyChecks{})}
 	}
 	if len(faulty) > 0 {
 		return []cause{waiting(v1alpha1.ReasonUnknown, statement("AdmissionCheck "+few(faulty)+" is not active, and its controller may yet change that"))}
@@ -131,7 +134,7 @@ func (q *queue) checkCauses() []cause {
 	active := meta.FindStatusCondition(q.object.Status.Conditions, kueue.ClusterQueueActive)
 	if active != nil && active.Status == metav1.ConditionFalse && active.ObservedGeneration == q.object.Generation &&
 		(strings.Contains(active.Reason, "MultiKueue") || (strings.HasPrefix(active.Reason, "AdmissionCheck") && !q.catalog.Knows(cluster.KindAdmissionCheck))) {
-		return []cause{blocked(v1alpha1.ReasonAdmissionCheckInactive, v1alpha1.ActorAdmin, refusedChecks{q, active.Message})}
+		return []cause{blocked(v1alpha1.ReasonAdmissionCheckInactive, v1alpha1.ActorAdmin, refusedChecks{active.Message})}
 	}
 	return nil
 }
@@ -149,13 +152,14 @@ func (q *queue) staysInactive(name string) bool {
 	return active.Reason != "NoUsableClusters" && q.clock.reached(active.LastTransitionTime.Add(checkGrace))
 }
 
-type faultyChecks struct{ *queue }
+type faultyChecks struct{}
 
-func (f faultyChecks) word(r reader) (string, []v1alpha1.Fix) {
-	faulty := f.faultyChecks()
+func (faultyChecks) word(r reader) (string, []v1alpha1.Fix) {
+	q := r.queue
+	faulty := q.faultyChecks()
 	var parts []string
 	for _, name := range faulty {
-		check := f.catalog.AdmissionChecks[name]
+		check := q.catalog.AdmissionChecks[name]
 		if check == nil {
 			parts = append(parts, fmt.Sprintf("AdmissionCheck %s does not exist", name))
 			continue
@@ -166,10 +170,10 @@ func (f faultyChecks) word(r reader) (string, []v1alpha1.Fix) {
 		}
 		parts = append(parts, part)
 	}
-	e := f.catalog.editQueue(f.name)
+	e := q.catalog.editQueue(q.name)
 	// Without a MultiKueue check, jobs meant for worker clusters would run here.
-	e.impossible = e.impossible || slices.ContainsFunc(faulty, f.catalog.dispatches)
-	listed := f.checkNames()
+	e.impossible = e.impossible || slices.ContainsFunc(faulty, q.catalog.dispatches)
+	listed := q.checkNames()
 	for i, name := range slices.Backward(listed) {
 		if path := fmt.Sprintf("admissionChecksStrategy/admissionChecks/%d", i); slices.Contains(faulty, name) {
 			e.test(path+"/name", name).remove(path)
@@ -178,39 +182,38 @@ func (f faultyChecks) word(r reader) (string, []v1alpha1.Fix) {
 	if len(faulty) == len(listed) {
 		e.remove("admissionChecksStrategy")
 	}
-	return fmt.Sprintf("ClusterQueue %s admits nothing, because %s", f.name, clauses(parts)), []v1alpha1.Fix{
-		e.fix("Get the check's controller running or, if jobs may start without it, remove %s from ClusterQueue %s", few(faulty), f.name),
+	return fmt.Sprintf("ClusterQueue %s admits nothing, because %s", q.name, clauses(parts)), []v1alpha1.Fix{
+		e.fix("Get the check's controller running or, if jobs may start without it, remove %s from ClusterQueue %s", few(faulty), q.name),
 	}
 }
 
-type refusedChecks struct {
-	*queue
-	kueueText string
+type refusedChecks struct{ kueueText string }
+
+func (f refusedChecks) word(r reader) (string, []v1alpha1.Fix) {
+	q := r.queue
+	return quoting(fmt.Sprintf("ClusterQueue %s admits nothing, because of its admission checks", q.name), f.kueueText),
+		[]v1alpha1.Fix{adminFix("Correct admissionChecksStrategy of ClusterQueue "+q.name, nil)}
 }
 
-func (f refusedChecks) word(reader) (string, []v1alpha1.Fix) {
-	return quoting(fmt.Sprintf("ClusterQueue %s admits nothing, because of its admission checks", f.name), f.kueueText),
-		[]v1alpha1.Fix{adminFix("Correct admissionChecksStrategy of ClusterQueue "+f.name, nil)}
-}
+type cohortCycle struct{}
 
-type cohortCycle struct{ *queue }
-
-func (f cohortCycle) word(reader) (string, []v1alpha1.Fix) {
-	cycle := f.quota.Root.Layout.Cycle
+func (cohortCycle) word(r reader) (string, []v1alpha1.Fix) {
+	q := r.queue
+	cycle := q.quota.Root.Layout.Cycle
 	// A cohort with limits must keep its parent, and the cut goes as far from the queue as it can.
 	cut := ""
-	for node := f.node.Parent; node != nil; node = node.Parent {
+	for node := q.node.Parent; node != nil; node = node.Parent {
 		if at := slices.Index(cycle, node.Layout.Name); at >= 0 && cut == "" {
 			for _, name := range slices.Concat(cycle[at:], cycle[:at]) {
-				if cut == "" || !hasLimits(f.catalog.Cohorts[name].Spec.ResourceGroups) {
+				if cut == "" || !hasLimits(q.catalog.Cohorts[name].Spec.ResourceGroups) {
 					cut = name
 				}
 			}
 		}
 	}
-	e := f.catalog.editCohort(cut).remove("parentName")
+	e := q.catalog.editCohort(cut).remove("parentName")
 	e.impossible = e.impossible || hasLimits(e.groups)
-	return fmt.Sprintf("ClusterQueue %s admits nothing, because the cohorts above it are each other's parents: %s → %s", f.name, strings.Join(cycle, " → "), cycle[0]),
+	return fmt.Sprintf("ClusterQueue %s admits nothing, because the cohorts above it are each other's parents: %s → %s", q.name, strings.Join(cycle, " → "), cycle[0]),
 		[]v1alpha1.Fix{e.fix("Remove parentName from Cohort %s", cut)}
 }
 
@@ -218,10 +221,11 @@ func hasLimits(groups []kueue.ResourceGroup) bool {
 	return declares(groups, func(r kueue.ResourceQuota) bool { return r.BorrowingLimit != nil || r.LendingLimit != nil })
 }
 
-type queueStopped struct{ *queue }
+type queueStopped struct{}
 
-func (f queueStopped) word(reader) (string, []v1alpha1.Fix) {
-	resume := f.catalog.editQueue(f.name).set("stopPolicy", string(kueue.None))
-	return fmt.Sprintf("ClusterQueue %s is paused: its stopPolicy is %s", f.name, *f.object.Spec.StopPolicy),
-		[]v1alpha1.Fix{resume.fix("Set stopPolicy of ClusterQueue %s to None", f.name)}
+func (queueStopped) word(r reader) (string, []v1alpha1.Fix) {
+	q := r.queue
+	resume := q.catalog.editQueue(q.name).set("stopPolicy", string(kueue.None))
+	return fmt.Sprintf("ClusterQueue %s is paused: its stopPolicy is %s", q.name, *q.object.Spec.StopPolicy),
+		[]v1alpha1.Fix{resume.fix("Set stopPolicy of ClusterQueue %s to None", q.name)}
 }

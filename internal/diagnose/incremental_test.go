@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -65,9 +66,18 @@ func (w *walk) workload() *kueue.Workload {
 	workload := ct.Workload(w.pick("ns", 3), w.pick("job", 12), w.pick("queue", 4), 1+w.Int32N(3), w.cpu(2))
 	workload.CreationTimestamp.Time = w.now
 	workload.Spec.Priority, workload.Spec.Active = new(w.Int32N(2)), new(!w.oneIn(15))
-	switch w.IntN(9) {
+	if w.oneIn(5) {
+		workload.Spec.PodSets = append(workload.Spec.PodSets, ct.PodSet("second", 2, w.cpu(2)))
+		workload.Spec.PodSets[1].MinCount = new(1 + w.Int32N(2))
+	}
+	switch w.IntN(10) {
 	case 0, 1, 2:
 		ct.Admitted(workload, w.pick("flavor", 2))
+		if w.oneIn(4) {
+			ct.Condition(workload, kueue.WorkloadPreempted, metav1.ConditionTrue, "InClusterQueue", fmt.Sprintf("(UID: %s-%s)", w.pick("ns", 3), w.pick("job", 12)))
+		}
+	case 5:
+		ct.Condition(workload, kueue.WorkloadQuotaReserved, metav1.ConditionFalse, "Pending", "couldn't assign flavors to pod set main: topology "+w.pick("rack", 2))
 	case 3:
 		workload.Status.RequeueState = &kueue.RequeueState{RequeueAt: new(metav1.NewTime(w.now.Add(15 * time.Second)))}
 	case 4:
@@ -88,7 +98,7 @@ func (w *walk) jobOrPod() cluster.Object {
 }
 
 func (w *walk) catalogObject() cluster.Object {
-	switch w.IntN(9) {
+	switch w.IntN(10) {
 	case 0:
 		return ct.Cohort(w.pick("cohort", 3), []string{"", "", w.pick("cohort", 3)}[w.IntN(3)], ct.Quota("flavor-0", w.cpu(3)))
 	case 1:
@@ -101,6 +111,8 @@ func (w *walk) catalogObject() cluster.Object {
 		return ct.Config([]string{"", "", "waitForPodsReady: {blockAdmission: true}", "resources: {excludeResourcePrefixes: [cpu]}"}[w.IntN(4)])
 	case 5:
 		return ct.Controller(w.Int32N(3))
+	case 6:
+		return &kueue.AdmissionCheck{ObjectMeta: metav1.ObjectMeta{Name: "check", CreationTimestamp: metav1.NewTime(w.now)}}
 	}
 	return w.clusterQueue(w.pick("queue", 4))
 }
@@ -110,6 +122,12 @@ func (w *walk) clusterQueue(name string) *kueue.ClusterQueue {
 	queue := ct.ClusterQueue(name, w.pick("cohort", 3), ct.Quota("flavor-0", w.cpu(5), limit(), limit()), ct.Quota("flavor-1", w.cpu(2)))
 	if w.oneIn(3) {
 		strict(queue)
+	}
+	if w.oneIn(4) {
+		queue.Spec.FlavorFungibility = &kueue.FlavorFungibility{WhenCanBorrow: kueue.TryNextFlavor}
+	}
+	if w.oneIn(10) {
+		queue.Spec.AdmissionChecksStrategy = &kueue.AdmissionChecksStrategy{AdmissionChecks: []kueue.AdmissionCheckStrategyRule{{Name: "check"}}}
 	}
 	return queue
 }
@@ -143,7 +161,7 @@ func answers(result *diagnose.Result) []string {
 
 func TestIncrementalEqualsFull(t *testing.T) {
 	seen := map[string]bool{}
-	for seed := range uint64(25) {
+	for seed := range uint64(40) {
 		w := newWalk(seed)
 		var engine diagnose.Engine
 		for round := range 80 {
@@ -159,20 +177,45 @@ func TestIncrementalEqualsFull(t *testing.T) {
 			}
 		}
 	}
-	if len(seen) < 18 {
+	if len(seen) < 20 {
 		t.Errorf("the walks met only %d reasons: %v", len(seen), seen)
 	}
 }
 
-func TestAChangeRedoesOnlyItsOwnTree(t *testing.T) {
+func TestAChangeRedoesOnlyItsOwnTreeAndRegroupsOnlyItsOwnQueue(t *testing.T) {
 	state := ct.Busy(10, 200, 3)
 	var engine diagnose.Engine
 	before := engine.Run(state, now)
 	state.Put(ct.Workload("team-0", "late", "team-0", 1, "cpu=1"))
-	for _, group := range engine.Run(state, now).Groups {
-		inChangedTree := group.ClusterQueue < "team-5"
-		if reused := slices.Contains(before.Groups, group); reused == inChangedTree {
-			t.Errorf("group of %s: reused is %t", group.ClusterQueue, reused)
+	after := engine.Run(state, now)
+	for _, group := range after.Groups {
+		queue := group.ClusterQueue
+		if kept := slices.Contains(before.Groups, group); kept != (queue != "team-0") {
+			t.Errorf("group of %s: kept is %t", queue, kept)
+		}
+		if kept := before.Quota(queue) == after.Quota(queue); kept != (queue >= "team-5") {
+			t.Errorf("quota of %s: kept is %t", queue, kept)
+		}
+	}
+}
+
+func TestAGroupThatIsKeptIsWordedFromEachResultsOwnUsage(t *testing.T) {
+	state := ct.Busy(5, 30, 1)
+	state.Put(ct.Workload("team-1", "large", "team-1", 8, "cpu=1"))
+	var engine diagnose.Engine
+	state.Remove(cluster.KindWorkload, "team-0", "job-0")
+	for i := range 5 {
+		state.Remove(cluster.KindWorkload, fmt.Sprintf("team-%d", i), fmt.Sprintf("job-%d", 25+i))
+	}
+	before := engine.Run(state, now)
+	state.Put(ct.Admitted(ct.Workload("team-0", "small", "team-0", 1, "cpu=1"), "spot"))
+	after := engine.Run(state, now)
+	if len(after.Groups) != 1 || after.Groups[0] != before.Groups[0] {
+		t.Fatalf("got groups %v, want only %v", after.Groups, before.Groups)
+	}
+	for want, result := range map[string]*diagnose.Result{"has 4 of 30 free": before, "has 3 of 30 free": after} {
+		if got := result.Word(&after.Groups[0].Members[0], v1alpha1.ActorAdmin).Message; !strings.Contains(got, want) {
+			t.Errorf("got %q, want it to say %q", got, want)
 		}
 	}
 }

@@ -8,7 +8,6 @@ import (
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
-	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/quota"
 )
 
@@ -16,14 +15,14 @@ import (
 func (q *queue) lineCauses(member *Member) []cause {
 	var causes []cause
 	if len(q.unready) > 0 {
-		causes = append(causes, waiting(v1alpha1.ReasonWaitingForPodsReady, awaitsPods{q.tree}))
+		causes = append(causes, waiting(v1alpha1.ReasonWaitingForPodsReady, awaitsPods{}))
 	}
-	if q.head != nil && member != q.head {
+	if q.head != nil && member.class != q.head.class {
 		causes = append(causes, q.behindHead(member)...)
 	}
 	if len(causes)+len(member.class.causes) == 0 {
 		if claimant := q.claimantAgainst(member); claimant != nil {
-			causes = append(causes, waiting(v1alpha1.ReasonBehindQueueHead, behindSibling{q, claimant}))
+			causes = append(causes, waiting(v1alpha1.ReasonBehindQueueHead, behindSibling{claimant.name}))
 		}
 	}
 	return causes
@@ -36,23 +35,24 @@ func (q *queue) behindHead(member *Member) []cause {
 	case q.orderIsApproximate() && len(member.class.causes) > 0:
 		return nil
 	case lead.outlook == v1alpha1.OutlookBlocked && !q.orderIsApproximate():
-		return []cause{blocked(v1alpha1.ReasonBehindQueueHead, v1alpha1.ActorAdmin, behindHead{q})}
+		return []cause{blocked(v1alpha1.ReasonBehindQueueHead, v1alpha1.ActorAdmin, behindHead{})}
 	}
-	return []cause{waiting(v1alpha1.ReasonBehindQueueHead, behindHead{q})}
+	return []cause{waiting(v1alpha1.ReasonBehindQueueHead, behindHead{})}
 }
 
-type behindHead struct{ *queue }
+type behindHead struct{}
 
-func (f behindHead) word(r reader) (string, []v1alpha1.Fix) {
-	head := f.head.class.lead()
+func (behindHead) word(r reader) (string, []v1alpha1.Fix) {
+	q := r.queue
+	head := q.head.class.lead()
 	message := fmt.Sprintf("ClusterQueue %s is StrictFIFO, so no job passes its first, and that is %s, which is %s (%s)",
-		f.name, r.job(f.head), head.outlook, head.reason)
+		q.name, r.job(q.head), head.outlook, head.reason)
 	if r.admin() {
-		why, _ := head.facts.word(r.about(f.head))
+		why, _ := head.facts.word(r.about(q.head))
 		message += ": " + why
 	}
-	unblock := f.catalog.editQueue(f.name).set("queueingStrategy", string(kueue.BestEffortFIFO)).
-		fix("Let later jobs pass one that does not fit: set queueingStrategy of ClusterQueue %s to BestEffortFIFO", f.name)
+	unblock := q.catalog.editQueue(q.name).set("queueingStrategy", string(kueue.BestEffortFIFO)).
+		fix("Let later jobs pass one that does not fit: set queueingStrategy of ClusterQueue %s to BestEffortFIFO", q.name)
 	if head.outlook != v1alpha1.OutlookBlocked {
 		// Whether a later job would then fit is not known here, so the patch is not promised.
 		unblock.Patch = nil
@@ -78,7 +78,7 @@ func (q *queue) claimantAgainst(member *Member) *queue {
 	wanted, _ := ask{q, member.class.demand}.shortfall(q.available, q.node.Available)
 	borrows := slices.ContainsFunc(wanted, func(u quota.Usage) bool { return u.Amount > ownQuota(q.node)(u.Key) })
 	for _, sibling := range q.claimants {
-		if sibling == q || !borrows || q.priority(sibling.head.Workload) < q.priority(member.Workload) {
+		if sibling == q || !borrows || q.catalog.priority(sibling.head.Workload) < q.catalog.priority(member.Workload) {
 			continue
 		}
 		kept, _ := ask{sibling, sibling.head.class.demand}.shortfall(sibling.capacity(sibling.node.Total), sibling.node.Total)
@@ -93,36 +93,27 @@ func (q *queue) claimantAgainst(member *Member) *queue {
 	return nil
 }
 
-type behindSibling struct{ queue, sibling *queue }
+type behindSibling struct{ sibling string }
 
 func (f behindSibling) word(r reader) (string, []v1alpha1.Fix) {
-	sibling := r.node(f.queue, f.sibling.node.Layout)
+	claimant := r.queue.claimants[slices.IndexFunc(r.queue.claimants, func(q *queue) bool { return q.name == f.sibling })]
+	sibling := r.node(r.queue, claimant.node.Layout)
 	message := fmt.Sprintf("The job would fit by borrowing, but %s is StrictFIFO and Kueue keeps the unused quota for its first job, %s",
-		sibling, r.job(f.sibling.head))
-	return message, []v1alpha1.Fix{f.queue.catalog.editQueue(f.sibling.name).set("queueingStrategy", string(kueue.BestEffortFIFO)).
+		sibling, r.job(claimant.head))
+	return message, []v1alpha1.Fix{r.catalog.editQueue(f.sibling).set("queueingStrategy", string(kueue.BestEffortFIFO)).
 		fix("Set queueingStrategy of %s to BestEffortFIFO, or wait for that job to start", sibling)}
 }
 
-func (q *queue) preemptionCauses(workload *cluster.Workload) []cause {
-	if len(q.victims) == 0 || len(q.victims[workload.UID]) == 0 {
-		return nil
-	}
-	return []cause{waiting(v1alpha1.ReasonWaitingForPreemptedWorkloads, awaitsVictims{q.tree, workload.UID})}
-}
-
-type awaitsVictims struct {
-	tree      *tree
-	preemptor types.UID
-}
+type awaitsVictims struct{ preemptor types.UID }
 
 func (f awaitsVictims) word(r reader) (string, []v1alpha1.Fix) {
-	return "Kueue has preempted other work for this job, and waits for its pods to stop: " + r.jobs(f.tree.victims[f.preemptor]),
+	return "Kueue has preempted other work for this job, and waits for its pods to stop: " + r.jobs(r.queue.victims[f.preemptor]),
 		[]v1alpha1.Fix{adminFix("If this lasts, look for pods of the preempted jobs that are stuck in Terminating", nil)}
 }
 
-type awaitsPods struct{ tree *tree }
+type awaitsPods struct{}
 
-func (f awaitsPods) word(r reader) (string, []v1alpha1.Fix) {
-	return "Kueue has waitForPodsReady.blockAdmission on, so it admits nothing until the pods of these are ready: " + r.jobs(f.tree.unready),
+func (awaitsPods) word(r reader) (string, []v1alpha1.Fix) {
+	return "Kueue has waitForPodsReady.blockAdmission on, so it admits nothing until the pods of these are ready: " + r.jobs(r.queue.unready),
 		[]v1alpha1.Fix{adminFix("Get those pods running, or delete their jobs", nil)}
 }

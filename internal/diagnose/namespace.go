@@ -23,24 +23,31 @@ type sortedNamespace struct {
 
 // bucket is the Workloads that one namespace has in one ClusterQueue.
 type bucket struct {
-	pending  []Member
+	pending  []*twins
 	holders  []Member
 	admitted int
-	// signature is the same for the same records in any order.
-	signature uint64
+	// A signature is the same for the same records in any order.
+	pendingSignature, holdersSignature uint64
 }
 
 var signatureSeed = maphash.MakeSeed()
 
-// sign relies on records being replaced, never changed, so that a pointer stands for a content.
-func (b *bucket) sign(member *Member) {
-	b.signature += maphash.Comparable(signatureSeed, struct {
-		workload *cluster.Workload
-		job      *cluster.Owner
-	}{member.Workload, member.Job})
+// signatureOf relies on records being replaced, never changed, so that a pointer stands for a content. Only the
+// number of a Workload's own causes changes with time.
+func signatureOf(member *Member, ownCauses int) uint64 {
+	return maphash.Comparable(signatureSeed, struct {
+		workload  *cluster.Workload
+		job       *cluster.Owner
+		ownCauses int
+	}{member.Workload, member.Job, ownCauses})
 }
 
-func sortNamespace(c *catalog, work *cluster.Work, now time.Time) *sortedNamespace {
+func (b *bucket) hold(member Member) {
+	b.holders = append(b.holders, member)
+	b.holdersSignature += signatureOf(&member, 0)
+}
+
+func (w *worker) sortNamespace(c *catalog, work *cluster.Work, now time.Time) *sortedNamespace {
 	sorted := &sortedNamespace{revision: work.Revision, clock: clock{now: now}, buckets: map[string]*bucket{}}
 	pods := indexPods(work)
 	var settled grouper
@@ -68,18 +75,18 @@ func sortNamespace(c *catalog, work *cluster.Work, now time.Time) *sortedNamespa
 			to = routeOf(c, workload.Namespace, workload.LocalQueue)
 			routes[workload.LocalQueue] = to
 		}
+		own := ownCauses(workload, &sorted.clock)
 		if to.broken != nil {
-			settle(member, "", append(ownCauses(workload, &sorted.clock), to.broken...))
+			settle(member, "", append(own, to.broken...))
 			continue
 		}
 		into := sorted.bucket(to.clusterQueue)
-		if into.pending == nil && len(routes) == 1 {
-			// Most namespaces use one queue.
-			into.pending = make([]Member, 0, len(work.Workloads))
+		into.pendingSignature += signatureOf(&member, len(own))
+		if first := w.matchmaker.add(c, member, own); first != nil {
+			into.pending = append(into.pending, first)
 		}
-		into.pending = append(into.pending, member)
-		into.sign(&member)
 	}
+	w.matchmaker.finish()
 	for member, causes := range jobsWithoutWorkload(c, work, &sorted.clock) {
 		settle(member, "", causes)
 	}
@@ -99,14 +106,12 @@ func (s *sortedNamespace) bucket(clusterQueue string) *bucket {
 func (s *sortedNamespace) hold(c *catalog, member Member) {
 	workload := member.Workload
 	into := s.bucket(workload.Admission.ClusterQueue)
-	into.holders = append(into.holders, member)
-	into.sign(&member)
+	into.hold(member)
 	if workload.Admitted && !workload.Inactive && evictionOf(workload) == nil {
 		into.admitted++
 	}
 	if c.settings.WaitForPodsReady.BlockAdmission && workload.Condition(kueue.WorkloadPodsReady, metav1.ConditionTrue) == nil {
-		s.unready.holders = append(s.unready.holders, member)
-		s.unready.sign(&member)
+		s.unready.hold(member)
 	}
 }
 
@@ -135,16 +140,33 @@ func (w *queuedWork) add(sorted *sortedNamespace) {
 		w.buckets[name] = append(w.buckets[name], b)
 	}
 	w.unready.holders = append(w.unready.holders, sorted.unready.holders...)
-	w.unready.signature += sorted.unready.signature
+	w.unready.holdersSignature += sorted.unready.holdersSignature
 }
 
 // signature changes when any Workload that bears on these ClusterQueues does.
 func (w *queuedWork) signature(clusterQueues []string) uint64 {
-	sum := w.unready.signature
+	sum := w.unready.holdersSignature
 	for _, name := range clusterQueues {
 		for _, b := range w.buckets[name] {
-			sum += b.signature
+			sum += b.pendingSignature + b.holdersSignature
 		}
 	}
 	return sum
+}
+
+// pendingSignature is 0 if nothing waits in the ClusterQueue.
+func (w *queuedWork) pendingSignature(clusterQueue string) uint64 {
+	var sum uint64
+	for _, b := range w.buckets[clusterQueue] {
+		sum += b.pendingSignature
+	}
+	return sum
+}
+
+func (w *queuedWork) pending(clusterQueue string) []*twins {
+	var all []*twins
+	for _, b := range w.buckets[clusterQueue] {
+		all = append(all, b.pending...)
+	}
+	return all
 }

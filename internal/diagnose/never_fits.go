@@ -14,27 +14,28 @@ import (
 	"github.com/kueuestack/kueuestack/internal/quota"
 )
 
-type tooLarge struct{ ask }
+type tooLarge struct{ demand *demand }
 
 func (f tooLarge) word(r reader) (string, []v1alpha1.Fix) {
-	wanted, short := f.shortfall(f.potential, f.node.Potential)
-	claims := f.claims(f.demand, minimumSize, nil)
-	chosen, _ := f.potential.choose(claims, nil)
+	a := r.ask(f.demand)
+	wanted, short := a.shortfall(a.potential, a.node.Potential)
+	claims := a.claims(a.demand, minimumSize, nil)
+	chosen, _ := a.potential.choose(claims, nil)
 	var parts []string
 	for _, usage := range short {
 		parts = append(parts, fmt.Sprintf("%s, but ClusterQueue %s can give at most %s (%s for flavor %s)",
-			f.arithmetic(claims, chosen, usage), f.name, f.node.Potential(usage.Key).Format(usage.Resource), f.ceiling(r, usage.Key), usage.Flavor))
+			a.arithmetic(claims, chosen, usage), a.name, a.node.Potential(usage.Key).Format(usage.Resource), a.ceiling(r, usage.Key), usage.Flavor))
 	}
 	message := clauses(parts)
-	if others := f.otherFlavors(claims, chosen, short[0].Key); len(others) > 0 {
+	if others := a.otherFlavors(claims, chosen, short[0].Key); len(others) > 0 {
 		message += ". Of the other flavors, " + clauses(others)
 	}
 	first := short[0]
-	smaller := fmt.Sprintf("Or submit the job again asking for at most %s in all", amountOf(f.node.Potential(first.Key), first.Resource))
-	if f.node.Potential(first.Key) == 0 {
+	smaller := fmt.Sprintf("Or submit the job again asking for at most %s in all", amountOf(a.node.Potential(first.Key), first.Resource))
+	if a.node.Potential(first.Key) == 0 {
 		smaller = fmt.Sprintf("Or submit the job to a queue that has %s", first.Resource)
 	}
-	return message, []v1alpha1.Fix{f.raiseAny(r, f.limitsOn(borrowingLimit, first.Key), wanted), ownerFix(smaller, nil)}
+	return message, []v1alpha1.Fix{a.raiseAny(r, a.limitsOn(borrowingLimit, first.Key), wanted), ownerFix(smaller, nil)}
 }
 
 // arithmetic words how the pod sets that got a flavor add up to the usage, as in "3 pods × 1 cpu = 3 cpu".
@@ -119,44 +120,45 @@ func (a ask) claimRefusal(c claim, f int) string {
 	return ""
 }
 
-type notCovered struct{ ask }
+type notCovered struct{ demand *demand }
 
-func (f notCovered) word(reader) (string, []v1alpha1.Fix) {
-	missing := f.uncovered(f.demand)
+func (f notCovered) word(r reader) (string, []v1alpha1.Fix) {
+	a := r.ask(f.demand)
+	missing := a.uncovered(a.demand)
 	totals := make([]quota.Amount, len(missing))
 	var asked []string
 	for m, name := range missing {
 		origin := ""
-		for i := range f.demand.podSets {
-			if perPod, _ := f.demand.podSets[i].request(name); perPod > 0 {
-				totals[m] = totals[m].Plus(perPod.Times(f.demand.podSets[i].count))
-				origin = cmp.Or(origin, f.origin(i, name))
+		for i := range a.demand.podSets {
+			if perPod, _ := a.demand.podSets[i].request(name); perPod > 0 {
+				totals[m] = totals[m].Plus(perPod.Times(a.demand.podSets[i].count))
+				origin = cmp.Or(origin, a.origin(i, name))
 			}
 		}
 		asked = append(asked, amountOf(totals[m], name)+origin)
 	}
 	names := few(strs(missing))
-	return fmt.Sprintf("The job asks for %s, but ClusterQueue %s has no quota for %s", few(asked), f.name, names), []v1alpha1.Fix{
-		f.coverFix(missing, totals),
+	return fmt.Sprintf("The job asks for %s, but ClusterQueue %s has no quota for %s", few(asked), a.name, names), []v1alpha1.Fix{
+		a.coverFix(missing, totals),
 		adminFix(fmt.Sprintf("Or have Kueue ignore %s, with resources.excludeResourcePrefixes or resources.quotaCheckStrategy in its configuration", names), nil),
 		ownerFix(fmt.Sprintf("Or submit the job without %s, or to a queue that has it", names), nil),
 	}
 }
 
 // coverFix adds the resources to the flavor that the job would get for the rest of its requests.
-func (f notCovered) coverFix(missing []corev1.ResourceName, totals []quota.Amount) v1alpha1.Fix {
-	e := f.catalog.editQueue(f.name)
-	claims := f.claims(f.demand, fullSize, nil)
-	chosen, _ := f.available.choose(claims, nil)
+func (a ask) coverFix(missing []corev1.ResourceName, totals []quota.Amount) v1alpha1.Fix {
+	e := a.catalog.editQueue(a.name)
+	claims := a.claims(a.demand, fullSize, nil)
+	chosen, _ := a.available.choose(claims, nil)
 	var flavor string
 	switch {
 	case len(e.groups) == 0:
-		flavor = f.spareFlavor(&f.demand.podSets[0])
+		flavor = a.spareFlavor(&a.demand.podSets[0])
 		e.addFlavor(-1, flavor, missing, totals)
 	case len(claims) > 0 && chosen[len(claims)-1] >= 0:
-		flavor = f.flavor(claims[len(claims)-1].group, chosen[len(claims)-1])
+		flavor = a.flavor(claims[len(claims)-1].group, chosen[len(claims)-1])
 	default:
-		flavor = f.flavor(0, 0)
+		flavor = a.flavor(0, 0)
 	}
 	var added []string
 	for m, name := range missing {
@@ -166,9 +168,9 @@ func (f notCovered) coverFix(missing []corev1.ResourceName, totals []quota.Amoun
 		added = append(added, amountOf(totals[m], name))
 	}
 	if flavor == "" {
-		return adminFix(fmt.Sprintf("Make a flavor, and give ClusterQueue %s a nominalQuota of %s in it", f.name, few(added)), nil)
+		return adminFix(fmt.Sprintf("Make a flavor, and give ClusterQueue %s a nominalQuota of %s in it", a.name, few(added)), nil)
 	}
-	return e.fix("Give ClusterQueue %s a nominalQuota of %s in flavor %s, if that flavor's nodes have it", f.name, few(added), flavor)
+	return e.fix("Give ClusterQueue %s a nominalQuota of %s in flavor %s, if that flavor's nodes have it", a.name, few(added), flavor)
 }
 
 // spareFlavor finds a flavor that the queue does not list and that accepts the pod set, the best match first.
@@ -199,56 +201,58 @@ func (a ask) topologySuits(set *podSetDemand, flavor string) bool {
 	return a.catalog.Topologies[topology] != nil && a.topologyRefusal(set, &kueue.ResourceGroup{}, flavor) == ""
 }
 
-type maybeUncovered struct{ ask }
+type maybeUncovered struct{ demand *demand }
 
-func (f maybeUncovered) word(reader) (string, []v1alpha1.Fix) {
+func (f maybeUncovered) word(r reader) (string, []v1alpha1.Fix) {
+	a := r.ask(f.demand)
 	return fmt.Sprintf("ClusterQueue %s has no quota for %s. That blocks the job unless Kueue ignores or replaces it, which cannot be seen from here",
-			f.name, few(strs(f.uncovered(f.demand)))),
+			a.name, few(strs(a.uncovered(a.demand)))),
 		[]v1alpha1.Fix{adminFix("Check the resources section of Kueue's configuration, or add the quota", nil)}
 }
 
-type noFlavor struct{ ask }
+type noFlavor struct{ demand *demand }
 
 func (f noFlavor) word(r reader) (string, []v1alpha1.Fix) {
-	claims := f.claims(f.demand, fullSize, nil)
+	a := r.ask(f.demand)
+	claims := a.claims(a.demand, fullSize, nil)
 	refused := claims[slices.IndexFunc(claims, func(c claim) bool { return c.eligible == 0 })]
-	set := &f.demand.podSets[refused.podSets.first()]
+	set := &a.demand.podSets[refused.podSets.first()]
 	var refusals []string
-	for i := range f.group(refused.group).Flavors {
-		refusals = append(refusals, f.flavor(refused.group, i)+" "+f.claimRefusal(refused, i))
+	for i := range a.group(refused.group).Flavors {
+		refusals = append(refusals, a.flavor(refused.group, i)+" "+a.claimRefusal(refused, i))
 	}
 	subject := "the job"
-	if len(f.demand.podSets) > 1 {
+	if len(a.demand.podSets) > 1 {
 		subject = "pod set " + set.name
 	}
-	fixes := []v1alpha1.Fix{f.placementFix(r, refused, set)}
-	if spare := f.spareFlavor(set); spare != "" {
+	fixes := []v1alpha1.Fix{a.placementFix(r, refused, set)}
+	if spare := a.spareFlavor(set); spare != "" {
 		name := "flavor " + spare
 		if !r.admin() {
 			name = "a flavor that accepts the job"
 		}
-		add := f.catalog.editQueue(f.name).addFlavor(refused.group, spare, f.group(refused.group).CoveredResources, refused.amounts)
-		fixes = append(fixes, add.fix("Or give ClusterQueue %s quota in %s", f.name, name))
+		add := a.catalog.editQueue(a.name).addFlavor(refused.group, spare, a.group(refused.group).CoveredResources, refused.amounts)
+		fixes = append(fixes, add.fix("Or give ClusterQueue %s quota in %s", a.name, name))
 	}
-	return fmt.Sprintf("No flavor of ClusterQueue %s accepts %s: %s", f.name, subject, clauses(refusals)), fixes
+	return fmt.Sprintf("No flavor of ClusterQueue %s accepts %s: %s", a.name, subject, clauses(refusals)), fixes
 }
 
 // placementFix changes the job so that a flavor accepts it. A Job's placement can be patched while it is suspended.
-func (f noFlavor) placementFix(r reader, refused claim, set *podSetDemand) v1alpha1.Fix {
-	group := f.group(refused.group)
+func (a ask) placementFix(r reader, refused claim, set *podSetDemand) v1alpha1.Fix {
+	group := a.group(refused.group)
 	roomiest := refused
 	roomiest.eligible = 0
 	for i := range group.Flavors {
-		flavor := f.catalog.Flavors[f.flavor(refused.group, i)]
-		if flavor != nil && set.placement.affinityAllows(flavor.Spec.NodeLabels) && f.topologyRefusal(set, group, flavor.Name) == "" {
+		flavor := a.catalog.Flavors[a.flavor(refused.group, i)]
+		if flavor != nil && set.placement.affinityAllows(flavor.Spec.NodeLabels) && a.topologyRefusal(set, group, flavor.Name) == "" {
 			roomiest.eligible |= 1 << i
 		}
 	}
-	chosen, _ := f.available.choose([]claim{roomiest}, nil)
+	chosen, _ := a.available.choose([]claim{roomiest}, nil)
 	if chosen[0] < 0 {
 		return ownerFix("Submit the job again with a node affinity and topology request that one of those flavors accepts", nil)
 	}
-	flavor := f.catalog.Flavors[f.flavor(refused.group, chosen[0])]
+	flavor := a.catalog.Flavors[a.flavor(refused.group, chosen[0])]
 	const podSpec = "/spec/template/spec/"
 	operations := []operation{{"test", "/spec/suspend", true}}
 	var changes []string

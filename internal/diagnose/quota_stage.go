@@ -12,34 +12,35 @@ import (
 	"github.com/kueuestack/kueuestack/internal/quota"
 )
 
-// ask is a demand put to a queue: the facts of most causes at the Quota stage.
+// ask is a demand put to a queue.
 type ask struct {
 	*queue
 	demand *demand
 }
 
-// quotaCauses returns none for a demand that fits now. A job that can shrink is judged at its smallest.
-func (q *queue) quotaCauses(d *demand, priority int64, cache *demandCache) []cause {
+// weigh adds the causes of the Quota stage, which are none for a demand that fits now. A job that can shrink is
+// judged at its smallest.
+func (q *queue) weigh(c *class, priority int64, cache *demandCache) {
 	if !q.catalog.Knows(cluster.KindResourceFlavor) {
-		return []cause{unreadable(cluster.KindResourceFlavor)}
+		c.add(unreadable(cluster.KindResourceFlavor))
+		return
 	}
 	if q.node.Parent != nil && !q.catalog.Knows(cluster.KindCohort) {
-		return []cause{unreadable(cluster.KindCohort)}
+		c.add(unreadable(cluster.KindCohort))
+		return
 	}
-	a := ask{q, d}
-	claims := q.claims(d, minimumSize, cache)
+	a := ask{q, c.demand}
+	claims := q.claims(c.demand, minimumSize, cache)
 	if never := a.neverFits(claims); len(never) > 0 {
-		return never
+		c.add(never...)
+		return
 	}
-	_, fits := q.available.choose(claims, q.reach(q.node))
-	if !fits && len(claims) > 1 && d.shrinks() {
-		// At a larger size a pod set may pass over the flavor that a later one needs.
-		_, fits = q.assign(d, q.node)
+	c.claims, c.shortage = claims, a.shortage(claims)
+	if c.shortage == "" {
+		c.add(a.topologyCauses(claims)...)
+	} else {
+		c.add(shortageCause(c.shortage, c.demand, priority))
 	}
-	if fits {
-		return a.topologyCauses(claims)
-	}
-	return []cause{a.waitCause(claims, priority)}
 }
 
 func (a ask) neverFits(claims []claim) []cause {
@@ -49,7 +50,7 @@ func (a ask) neverFits(claims []claim) []cause {
 	}
 	switch {
 	case slices.ContainsFunc(claims, func(c claim) bool { return c.eligible == 0 }):
-		causes = append(causes, blocked(v1alpha1.ReasonNoMatchingFlavor, v1alpha1.ActorOwner, noFlavor{a}))
+		causes = append(causes, blocked(v1alpha1.ReasonNoMatchingFlavor, v1alpha1.ActorOwner, noFlavor{a.demand}))
 	case len(a.quota.Root.Layout.Cycle) == 0 && !a.potential.couldHold(claims):
 		causes = append(causes, a.tooLargeCause())
 	}
@@ -61,7 +62,7 @@ func (a ask) tooLargeCause() cause {
 	if a.demand.fromLimits && !a.catalog.Knows(cluster.KindLimitRange) && !strings.Contains(a.text(), "maximum capacity") {
 		return unreadable(cluster.KindLimitRange)
 	}
-	return blocked(v1alpha1.ReasonExceedsMaxQuota, v1alpha1.ActorAdmin, tooLarge{a})
+	return blocked(v1alpha1.ReasonExceedsMaxQuota, v1alpha1.ActorAdmin, tooLarge{a.demand})
 }
 
 // uncovered returns the resources that the demand needs and the queue has no quota for.
@@ -103,9 +104,9 @@ func (a ask) uncoveredCause(missing []corev1.ResourceName) cause {
 	maybeDevice := len(a.catalog.settings.Resources.DeviceClassMappings) > 0 &&
 		!slices.ContainsFunc(missing, func(name corev1.ResourceName) bool { return !strings.Contains(string(name), "/") })
 	if (a.catalog.Settings == nil || maybeDevice) && !strings.Contains(a.text(), "unavailable in ClusterQueue") {
-		return waiting(v1alpha1.ReasonUnknown, maybeUncovered{a})
+		return waiting(v1alpha1.ReasonUnknown, maybeUncovered{a.demand})
 	}
-	return blocked(v1alpha1.ReasonResourceNotCovered, v1alpha1.ActorAdmin, notCovered{a})
+	return blocked(v1alpha1.ReasonResourceNotCovered, v1alpha1.ActorAdmin, notCovered{a.demand})
 }
 
 // text is what Kueue said of a Workload of this shape in this queue.
@@ -116,19 +117,49 @@ func (a ask) text() string {
 	return ""
 }
 
-func (a ask) waitCause(claims []claim, priority int64) cause {
+// shortage returns the reason that the claims do not fit now, or "" if they do. It is the only step in finding a
+// class's own causes that looks at usage.
+func (a ask) shortage(claims []claim) string {
 	switch {
+	case a.fitsNow(claims):
+		return ""
 	case len(claims) > 1 && a.available.couldHold(claims):
-		return waiting(v1alpha1.ReasonUnknown, unluckyOrder{a})
+		return v1alpha1.ReasonUnknown
 	case a.node.Parent == nil:
 	case a.own.holds(claims):
-		return waiting(v1alpha1.ReasonQuotaLentOut, lentOut{a})
+		return v1alpha1.ReasonQuotaLentOut
 	case a.without[borrowingLimit].holds(claims):
-		return waiting(v1alpha1.ReasonBorrowingLimitReached, limitReached{a, borrowingLimit})
+		return v1alpha1.ReasonBorrowingLimitReached
 	case a.without[lendingLimit].holds(claims):
-		return waiting(v1alpha1.ReasonLendingLimitReached, limitReached{a, lendingLimit})
+		return v1alpha1.ReasonLendingLimitReached
 	}
-	return waiting(v1alpha1.ReasonWaitingForQuota, quotaInUse{a, priority})
+	return v1alpha1.ReasonWaitingForQuota
+}
+
+func (a ask) fitsNow(claims []claim) bool {
+	if len(claims) <= 1 {
+		return a.available.holds(claims)
+	}
+	_, fits := a.available.choose(claims, a.reach(a.node))
+	if !fits && a.demand.shrinks() {
+		// At a larger size a pod set may pass over the flavor that a later one needs.
+		_, fits = a.assign(a.demand, a.node)
+	}
+	return fits
+}
+
+func shortageCause(reason string, d *demand, priority int64) cause {
+	switch reason {
+	case v1alpha1.ReasonUnknown:
+		return waiting(reason, unluckyOrder{d})
+	case v1alpha1.ReasonQuotaLentOut:
+		return waiting(reason, lentOut{d})
+	case v1alpha1.ReasonBorrowingLimitReached:
+		return waiting(reason, limitReached{d, borrowingLimit})
+	case v1alpha1.ReasonLendingLimitReached:
+		return waiting(reason, limitReached{d, lendingLimit})
+	}
+	return waiting(reason, quotaInUse{d, priority})
 }
 
 // topologyCauses relies on Kueue's text, since only Kueue knows what runs on each node.
@@ -147,7 +178,7 @@ func (a ask) topologyCauses(claims []claim) []cause {
 		})
 	}
 	if failed {
-		return []cause{waiting(v1alpha1.ReasonTopologyPlacementFailed, noDomain{a})}
+		return []cause{waiting(v1alpha1.ReasonTopologyPlacementFailed, noDomain{a.demand})}
 	}
 	return nil
 }
@@ -181,12 +212,10 @@ func (q *queue) fitsCause(d *demand) cause {
 	case (d.claimsDevices || len(q.catalog.settings.Resources.DeviceClassMappings) > 0) && a.text() != "":
 		return waiting(v1alpha1.ReasonUnknown, unexplained{"The job may claim devices through DRA, which only Kueue can weigh", a.text()})
 	}
-	return waiting(v1alpha1.ReasonPendingEvaluation, fitsNow{a})
+	return waiting(v1alpha1.ReasonPendingEvaluation, fitsNow{d})
 }
 
 // shortfall returns the usage of the flavors that come closest in the table, and the part of it that does not fit.
-//
-//nolint:unparam // The types that embed ask use short.
 func (a ask) shortfall(table capacity, of func(quota.Key) quota.Amount) (all, short []quota.Usage) {
 	claims := a.claims(a.demand, minimumSize, nil)
 	chosen, _ := table.choose(claims, nil)

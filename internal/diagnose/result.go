@@ -16,7 +16,7 @@ type Result struct {
 	// Catalog is the catalog that was diagnosed. The status of stacks and the counters of queues may lag.
 	Catalog *cluster.Catalog
 	// Groups holds every job that waits or lacks its pods: Blocked, then Held, then Waiting, and within each the
-	// largest first. A group that has not changed since the Engine's last run is often the same pointer.
+	// largest first. A group with the same jobs and cause as in the Engine's last run is often the same pointer.
 	Groups []*Group
 	// Admitted counts the admitted Workloads of each ClusterQueue, those at the Pods stage included.
 	Admitted map[string]int
@@ -31,6 +31,9 @@ type Result struct {
 	queues    map[string]*queue
 	indexOnce sync.Once
 	index     map[cluster.Name]*Member
+
+	detailsLock sync.Mutex
+	details     map[*class]*details
 }
 
 // Group is like jobs that wait for one cause. They may be in several namespaces.
@@ -106,18 +109,17 @@ func Urgency(outlook v1alpha1.Outlook) int {
 	}
 }
 
-func (r *Result) add(groups []*Group, computed clock) {
-	r.Groups = append(r.Groups, groups...)
-	r.NextChange = Earlier(r.NextChange, computed.next)
-}
-
-// Quota returns a ClusterQueue's place in its tree, or nil.
+// Quota returns a ClusterQueue's place in its tree, or nil. It is another pointer than in the Engine's last run
+// if anything has changed that the words for the queue's jobs could depend on.
 func (r *Result) Quota(clusterQueue string) *quota.Node {
 	if q := r.queues[clusterQueue]; q != nil {
 		return q.node
 	}
 	return nil
 }
+
+// queueOf is nil for a job that does not wait for a ClusterQueue's quota.
+func (r *Result) queueOf(member *Member) *queue { return r.queues[member.class.clusterQueue] }
 
 // Order returns the Workloads that compete for a ClusterQueue's quota, in the order in which Kueue tries them.
 func (r *Result) Order(clusterQueue string) []Member {
@@ -130,7 +132,7 @@ func (r *Result) Order(clusterQueue string) []Member {
 // Assign returns the quota that Kueue would give a member of Order, if it fits. The node is that of its
 // ClusterQueue, in a copy of the tree that a simulation may have charged.
 func (r *Result) Assign(member *Member, node *quota.Node) ([]quota.Usage, bool) {
-	if q := member.class.queue; q != nil && member.class.demand != nil {
+	if q := r.queueOf(member); q != nil {
 		return q.assign(member.class.demand, node)
 	}
 	return nil, false

@@ -71,21 +71,18 @@ func (u unmetSelector) labelFix() (v1alpha1.Fix, bool) {
 	return fix, len(changes) > 0 && !byName
 }
 
-type notSelected struct {
-	queue     *queue
-	namespace string
-}
+type notSelected struct{ namespace string }
 
 func (f notSelected) word(r reader) (string, []v1alpha1.Fix) {
-	selector := f.queue.object.Spec.NamespaceSelector
+	selector := r.queue.object.Spec.NamespaceSelector
 	unmet := r.catalog.unmet(selector, f.namespace)
-	message := fmt.Sprintf("ClusterQueue %s does not serve namespace %s: its namespaceSelector %s", f.queue.name, f.namespace, unmet.word(r))
+	message := fmt.Sprintf("ClusterQueue %s does not serve namespace %s: its namespaceSelector %s", r.queue.name, f.namespace, unmet.word(r))
 	if fix, possible := unmet.labelFix(); possible {
 		return message, []v1alpha1.Fix{fix, ownerFix("Or submit the job to a queue that serves its namespace", nil)}
 	}
-	e := r.catalog.editQueue(f.queue.name).set("namespaceSelector", admitting(selector, f.namespace))
+	e := r.catalog.editQueue(r.queue.name).set("namespaceSelector", admitting(selector, f.namespace))
 	e.impossible = e.impossible || slices.ContainsFunc(unmet.requirements, func(r labels.Requirement) bool { return r.Key() != corev1.LabelMetadataName })
-	return message, []v1alpha1.Fix{e.fix("Add namespace %s to the namespaceSelector of ClusterQueue %s", f.namespace, f.queue.name)}
+	return message, []v1alpha1.Fix{e.fix("Add namespace %s to the namespaceSelector of ClusterQueue %s", f.namespace, r.queue.name)}
 }
 
 // admitting returns the selector with its conditions on the namespace's name widened to let one more in.

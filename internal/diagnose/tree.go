@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -19,7 +20,6 @@ type tree struct {
 	clock     clock
 	quota     *quota.Tree
 	queues    []*queue
-	groups    []*Group
 	// victims are the Workloads that are stopping to make room, by preemptor.
 	victims map[types.UID][]Member
 	// unready are the Workloads, in any tree, that hold up all admission under blockAdmission.
@@ -30,7 +30,8 @@ type tree struct {
 	lifted map[quotaField]func() *quota.Tree
 }
 
-func (w *worker) weigh(c *catalog, layout *quota.Layout, work *queuedWork, now time.Time) *tree {
+// weigh takes over from the last weighing, which may be nil, the backlogs that still hold.
+func (w *worker) weigh(c *catalog, layout *quota.Layout, work *queuedWork, last *tree, now time.Time) *tree {
 	t := &tree{catalog: c, clock: clock{now: now}, quota: quota.NewTree(layout), unready: work.unready.holders}
 	for _, name := range c.queuesOf[layout] {
 		q := newQueue(t, c.ClusterQueues[name], work.buckets[name])
@@ -38,16 +39,35 @@ func (w *worker) weigh(c *catalog, layout *quota.Layout, work *queuedWork, now t
 		t.queues = append(t.queues, q)
 	}
 	t.prepareWhatIfs()
-	for _, q := range t.queues {
-		q.classify(w)
+	alike := last != nil && t.awaitsTheSame(last)
+	drafts := make([][]draft, len(t.queues))
+	for i, q := range t.queues {
+		signature := work.pendingSignature(q.name)
+		if signature == 0 {
+			q.backlog = noBacklog
+			continue
+		}
+		q.measure()
+		if alike && q.stillHolds(last.queues[i].backlog, signature) {
+			q.backlog = last.queues[i].backlog
+		} else {
+			drafts[i] = q.classify(work.pending(q.name), signature, w.demands)
+		}
 		if q.keepsQuotaForHead() {
 			t.claimants = append(t.claimants, q)
 		}
 	}
-	for _, q := range t.queues {
-		t.groups = append(t.groups, q.conclude(w)...)
+	for i, q := range t.queues {
+		if drafts[i] != nil {
+			q.conclude(drafts[i], w)
+		}
 	}
 	return t
+}
+
+// awaitsTheSame says that the same Workloads wait for others to stop, and that pods hold up admission in both or in neither.
+func (t *tree) awaitsTheSame(other *tree) bool {
+	return (len(t.unready) > 0) == (len(other.unready) > 0) && maps.EqualFunc(t.victims, other.victims, func(_, _ []Member) bool { return true })
 }
 
 func (t *tree) charge(q *queue) {

@@ -20,11 +20,16 @@ type reader struct {
 	audience v1alpha1.Actor
 	catalog  *catalog
 	member   *Member
+	// queue is the job's ClusterQueue as it is now, if the job waits for its quota.
+	queue *queue
 }
 
 func (r reader) admin() bool { return r.audience == v1alpha1.ActorAdmin }
 
-func (r reader) about(member *Member) reader { return reader{r.audience, r.catalog, member} }
+// about turns to another job of the same queue.
+func (r reader) about(member *Member) reader { return reader{r.audience, r.catalog, member, r.queue} }
+
+func (r reader) ask(d *demand) ask { return ask{r.queue, d} }
 
 func (r reader) sees(other *Member) bool { return r.admin() || other.Namespace == r.member.Namespace }
 

@@ -5,16 +5,16 @@ import "sync"
 // workers is how many ways a run is split. It is fixed, so that a tree comes back to the same worker's cache.
 const workers = 4
 
-// worker weighs a share of the cohort trees.
+// worker does a share of the namespaces and of the cohort trees.
 type worker struct {
 	demands *demandCache
-	// Each queue needs these for a moment. Making them anew would be a fifth of a run's garbage.
-	classes map[classKey]*class
-	groups  map[groupKey]*Group
+	// Each namespace or queue needs these for a moment. Making them anew would be a fifth of a run's garbage.
+	matchmaker matchmaker
+	groups     map[groupKey]*Group
 }
 
 func newWorker() *worker {
-	return &worker{newDemandCache(), map[classKey]*class{}, map[groupKey]*Group{}}
+	return &worker{newDemandCache(), matchmaker{byLikeness: map[likeness]*twins{}}, map[groupKey]*Group{}}
 }
 
 // empty drops a map that has grown, since clearing it would cost each later queue as much as this one.

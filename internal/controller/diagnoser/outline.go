@@ -5,6 +5,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/quota"
 	"github.com/kueuestack/kueuestack/internal/summary"
 )
 
@@ -13,10 +14,15 @@ var hashSeed = maphash.MakeSeed()
 // outline tells whether a namespace's report may have changed, at far less cost than wording it.
 type outline struct {
 	// jobs is a hash of how many jobs are admitted, and of since when each of the others waits for which reason.
-	// A change that it misses still shows in groups.
-	jobs uint64
-	// groups are replaced whenever anything that their words depend on changes.
-	groups []*diagnose.Group
+	// A change that it misses still shows in sources.
+	jobs    uint64
+	sources []wordSource
+}
+
+// wordSource changes whenever anything does that the words for a group depend on.
+type wordSource struct {
+	group *diagnose.Group
+	quota *quota.Node
 }
 
 func outlinesOf(selection *summary.Selection) map[string]*outline {
@@ -26,6 +32,7 @@ func outlinesOf(selection *summary.Selection) map[string]*outline {
 			namespace string
 			current   *outline
 		)
+		source := wordSource{part.Group, selection.Result.Quota(part.Group.ClusterQueue)}
 		// It is odd, so that multiplying by it loses nothing.
 		cause := causeOf(part.Group) | 1
 		for i := range part.Members {
@@ -36,8 +43,8 @@ func outlinesOf(selection *summary.Selection) map[string]*outline {
 					current = &outline{jobs: uint64(selection.Result.AdmittedIn[namespace])}
 					outlines[namespace] = current
 				}
-				if last := len(current.groups) - 1; last < 0 || current.groups[last] != part.Group {
-					current.groups = append(current.groups, part.Group)
+				if last := len(current.sources) - 1; last < 0 || current.sources[last] != source {
+					current.sources = append(current.sources, source)
 				}
 			}
 			current.jobs += cause * uint64(member.Since.Unix())

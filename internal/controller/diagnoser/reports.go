@@ -127,7 +127,7 @@ func (w *reportWriter) survey(latest *diagnosis, now time.Time) {
 		switch old := before[namespace]; {
 		case old == nil || old.jobs != current.jobs:
 			w.schedule(namespace, now.Add(jobsDelay))
-		case !slices.Equal(old.groups, current.groups):
+		case !slices.Equal(old.sources, current.sources):
 			w.schedule(namespace, now.Add(wordingDelay))
 		}
 	}

@@ -1,0 +1,167 @@
+package diagnose
+
+import (
+	"slices"
+	"sync"
+
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
+)
+
+// backlog is the Workloads that wait in one ClusterQueue, with their causes. It holds no usage, so it passes from
+// one weighing of its tree to the next for as long as those Workloads and causes stay the same.
+type backlog struct {
+	pendingSignature uint64
+	classes          []*class
+	groups           []*Group
+	// fleeting says that a cause depends on more than the Workloads and their shortages: on time, or on other queues' heads.
+	fleeting bool
+
+	// head is the first Workload of a StrictFIFO queue.
+	head *Member
+	// order gives the Workloads that compete, as Kueue tries them.
+	order func() []Member
+	// kueueText holds, by shape, the oldest Workload that Kueue has refused flavors. It tries only one of a set of twins.
+	kueueText map[cluster.Shape]*Member
+
+	inactive     []cause
+	topologyOnly bool
+	// potential is what the queue could get if nothing else ran.
+	potential capacity
+}
+
+var noBacklog = &backlog{order: func() []Member { return nil }}
+
+// stillHolds says whether a backlog from before is what the queue would make of its Workloads now.
+func (q *queue) stillHolds(last *backlog, signature uint64) bool {
+	return last.pendingSignature == signature && !last.fleeting && !slices.ContainsFunc(last.classes, func(c *class) bool {
+		return c.claims != nil && ask{q, c.demand}.shortage(c.claims) != c.shortage
+	})
+}
+
+// draft is a class with its members, before they are grouped.
+type draft struct {
+	class   *class
+	members []Member
+}
+
+// classify starts a backlog, with the causes that do not depend on a Workload's place in line.
+func (q *queue) classify(pending []*twins, signature uint64, demands *demandCache) []draft {
+	q.backlog = &backlog{pendingSignature: signature, potential: q.capacity(q.node.Potential), kueueText: spokesmen(pending)}
+	q.inactive = q.inactiveCauses()
+	q.topologyOnly = !slices.ContainsFunc(q.flavorNames(), func(name string) bool { return q.catalog.topologyOf(name) == "" })
+	drafts := make([]draft, 0, len(pending)+1)
+	for _, alike := range pending {
+		rest, preemptors := alike.members, []Member(nil)
+		if len(q.victims) > 0 {
+			rest, preemptors = split(rest, func(m *Member) bool { return len(q.victims[m.Workload.UID]) > 0 })
+		}
+		for i, member := range preemptors {
+			awaits := waiting(v1alpha1.ReasonWaitingForPreemptedWorkloads, awaitsVictims{member.Workload.UID})
+			drafts = append(drafts, draft{q.newClass(alike, demands, awaits), preemptors[i : i+1]})
+		}
+		if len(rest) > 0 {
+			drafts = append(drafts, draft{q.newClass(alike, demands), rest})
+		}
+	}
+	if q.object.Spec.QueueingStrategy == kueue.StrictFIFO {
+		return q.findHead(drafts)
+	}
+	return drafts
+}
+
+func (q *queue) newClass(alike *twins, demands *demandCache, own ...cause) *class {
+	c := &class{clusterQueue: q.name, demand: demands.of(q.catalog, alike.namespace, alike.shape)}
+	c.causes = slices.Concat(alike.own, stoppedLocalQueue(q.catalog, alike.namespace, alike.localQueue))
+	if q.catalog.excludes(q.catalog.selectors[q.name], alike.namespace) {
+		c.causes = append(c.causes, blocked(v1alpha1.ReasonNamespaceNotSelected, v1alpha1.ActorAdmin, notSelected{alike.namespace}))
+	}
+	c.competes = len(c.causes) == 0
+	c.causes = append(append(c.causes, own...), q.inactive...)
+	if c.demand.invalid != "" {
+		c.causes = append(c.causes, blocked(v1alpha1.ReasonInvalidRequests, v1alpha1.ActorOwner, invalidRequests{alike.namespace, c.demand.invalid}))
+	}
+	q.weigh(c, alike.priority, demands)
+	q.fleeting = q.fleeting || len(c.causes) == 0 || len(q.inactive) > 0
+	return c
+}
+
+// findHead puts the head first, in a class of its own, since its twins are behind it.
+func (q *queue) findHead(drafts []draft) []draft {
+	var (
+		head *Member
+		at   int
+	)
+	for i, d := range drafts {
+		for m := range d.members {
+			if member := &d.members[m]; d.class.competes && (head == nil || q.catalog.compare(member.Workload, head.Workload) < 0) {
+				head, at = member, i
+			}
+		}
+	}
+	if head == nil {
+		return drafts
+	}
+	own := *drafts[at].class
+	own.causes = slices.Clone(own.causes)
+	q.head = new(*head)
+	q.head.class = &own
+	if drafts[at].members, _ = split(drafts[at].members, func(m *Member) bool { return m == head }); len(drafts[at].members) == 0 {
+		drafts = slices.Delete(drafts, at, at+1)
+	}
+	return slices.Insert(drafts, 0, draft{&own, []Member{*head}})
+}
+
+func split(members []Member, apart func(*Member) bool) (rest, others []Member) {
+	for i := range members {
+		if apart(&members[i]) {
+			others = append(others, members[i])
+		} else {
+			rest = append(rest, members[i])
+		}
+	}
+	return rest, others
+}
+
+// conclude finishes a backlog: it adds the causes that depend on other Workloads, and groups the jobs.
+func (q *queue) conclude(drafts []draft, w *worker) {
+	gathered := grouper{byCause: w.groups, groups: make([]*Group, 0, len(drafts))}
+	defer empty(&w.groups)
+	q.classes = make([]*class, len(drafts))
+	for i, d := range drafts {
+		first := d.members[0]
+		q.classes[i], first.class = d.class, d.class
+		q.finish(&first)
+		group := gathered.group(&first, q.name)
+		group.Members = slices.Grow(group.Members, len(d.members))
+		for _, member := range d.members {
+			member.class = d.class
+			group.add(member)
+		}
+	}
+	q.groups, q.order = gathered.groups, lazyOrder(q.catalog, gathered.groups)
+}
+
+func (q *queue) finish(member *Member) {
+	c := member.class
+	if c.competes && len(q.inactive) == 0 {
+		c.add(q.lineCauses(member)...)
+	}
+	if len(c.causes) == 0 {
+		c.add(q.fitsCause(c.demand))
+	}
+}
+
+func lazyOrder(c *catalog, groups []*Group) func() []Member {
+	return sync.OnceValue(func() []Member {
+		var competing []Member
+		for _, group := range groups {
+			competing = append(competing, group.Members...)
+		}
+		competing = slices.DeleteFunc(competing, func(m Member) bool { return !m.class.competes })
+		slices.SortFunc(competing, func(a, b Member) int { return c.compare(a.Workload, b.Workload) })
+		return competing
+	})
+}
