@@ -2,6 +2,7 @@ package stack
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -25,7 +26,8 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // wake asks for passes. Any change to a stack's spec, to Kueue's objects or to namespaces and settled nodes wakes
 // every stack, since stacks bear on each other. The churn of a busy cluster wakes none: a change to Workloads wakes
-// only the stacks that wait for one, and a change to a stack's status or a queue's usage is ignored.
+// only the stacks that wait for one, and a change to the status of a stack or a LocalQueue, or to a
+// ClusterQueue's usage, is ignored.
 func (r *reconciler) wake(ctx context.Context, passes queue) error {
 	var (
 		stacks    = r.watcher.Changes(cluster.KindStack)
@@ -45,7 +47,7 @@ func (r *reconciler) wake(ctx context.Context, passes queue) error {
 			case <-stacks:
 				w.stacksChanged()
 			case <-catalog:
-				enqueue(passes, catalogDelay, slices.Collect(maps.Keys(w.stacks))...)
+				w.catalogChanged()
 			case <-nodes:
 				settling = w.nodesChanged()
 			case <-settling:
@@ -63,7 +65,25 @@ type waker struct {
 	*reconciler
 	passes       queue
 	stacks       map[string]revision
+	catalog      catalogMark
 	nodeRevision int
+}
+
+// catalogMark stays the same through changes that no pass looks at, such as those to a LocalQueue's conditions.
+type catalogMark struct {
+	revision             uint64
+	synced, stacksSynced bool
+	failure              string
+}
+
+func (w *waker) catalogChanged() {
+	health := w.watcher.Health()
+	mark := catalogMark{synced: health.Synced, stacksSynced: w.watcher.HasSynced(cluster.KindStack), failure: fmt.Sprint(health.Err)}
+	w.watcher.View(func(state *cluster.State) { mark.revision = state.Revision })
+	if mark != w.catalog {
+		w.catalog = mark
+		enqueue(w.passes, catalogDelay, slices.Collect(maps.Keys(w.stacks))...)
+	}
 }
 
 func (w *waker) stacksChanged() {
