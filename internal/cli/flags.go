@@ -97,3 +97,11 @@ func must(err error) {
 		panic(err)
 	}
 }
+
+// filesNeedFlag refuses arguments, which cobra would call unknown commands.
+func filesNeedFlag(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes no arguments: to read a file, use -f %s", cmd.Name(), args[0])
+	}
+	return nil
+}

@@ -9,8 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 )
 
-func plain(text string) styled { return styled{text: text} }
-
 func textWidth(text string) int { return utf8.RuneCountInString(safe(text)) }
 
 // padded returns s with spaces after it, up to the width.
@@ -92,3 +90,10 @@ func join[S ~string](names []S) string {
 	}
 	return strings.Join(words, ", ")
 }
+
+func (p *printer) heading(text string) {
+	p.blank()
+	p.linef("%s", bold(text))
+}
+
+func sentence(text string) string { return strings.TrimRight(text, ". ") + "." }

@@ -101,14 +101,6 @@ func printLintReport(p *printer, report *lintReport) error {
 	return p.err
 }
 
-// filesNeedFlag refuses arguments, which cobra would call unknown commands.
-func filesNeedFlag(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return fmt.Errorf("%s takes no arguments: to read a file, use -f %s", cmd.Name(), args[0])
-	}
-	return nil
-}
-
 // addOfflineSnapshotFlag adds --snapshot to a command that never reads a cluster.
 func addOfflineSnapshotFlag(cmd *cobra.Command) *string {
 	return cmd.Flags().String("snapshot", "", "Take nodes and namespaces from this snapshot `file`")

@@ -20,7 +20,7 @@ func newSnapshotCommand(a *app) *cobra.Command {
 		Use:   "snapshot [FILE]",
 		Short: "Save the cluster's queues and jobs to one redacted file",
 		Long: `Save the cluster's queues and jobs to FILE, or to standard output. The commands
-why, status, plan and ui read the file with --snapshot.
+why, status, plan, ui, lint and render read the file with --snapshot.
 
 It holds names, labels, quotas, resource requests and status messages, from every
 namespace. It holds no Secrets or Helm values, and nothing of what jobs run: no
@@ -66,7 +66,7 @@ func (a *app) takeSnapshot(ctx context.Context, out io.Writer) error {
 	return p.err
 }
 
-// replaceFile leaves the file as it was unless write succeeds. A new file is readable by its owner only.
+// replaceFile leaves the file as it was unless write succeeds. What it writes is readable by its owner only.
 func replaceFile(path string, write func(io.Writer) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target

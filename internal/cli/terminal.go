@@ -84,6 +84,7 @@ func (p *printer) show(arg any) any {
 // styled is text with a colour or weight, which shows only on a terminal.
 type styled struct{ code, text string }
 
+func plain(text string) styled  { return styled{text: text} }
 func bold(text string) styled   { return styled{"1", text} }
 func faint(text string) styled  { return styled{"2", text} }
 func red(text string) styled    { return styled{"1;31", text} }

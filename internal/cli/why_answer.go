@@ -107,13 +107,6 @@ func (p *answerPrinter) explanation(e *diagnose.Explanation, headline styled) {
 	p.provenance(e.Source, e.Incomplete)
 }
 
-func (p *printer) heading(text string) {
-	p.blank()
-	p.linef("%s", bold(text))
-}
-
-func sentence(text string) string { return strings.TrimRight(text, ". ") + "." }
-
 // line says where the job stands, and who has the quota that it waits for.
 func (p *answerPrinter) line(e *diagnose.Explanation) {
 	if at := e.Position; at != nil && e.Outlook == v1alpha1.OutlookWaiting && at.Of > 1 {

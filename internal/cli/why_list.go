@@ -77,6 +77,7 @@ func tally(groups []*source.Group) string {
 // group prints one cause, as told of the job that has waited longest, and some of its jobs.
 func (p *answerPrinter) group(group *source.Group, e *diagnose.Explanation) {
 	p.cause(0, &e.Verdict, len(group.Members), group.ClusterQueue, group.Members[0].Since)
+	// Some names the first few and only counts the rest, so those need no name.
 	names := make([]string, len(group.Members))
 	for i, member := range group.Members[:min(len(names), v1alpha1.MaxExamples)] {
 		names[i] = member.Reference().String()

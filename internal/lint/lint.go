@@ -19,7 +19,7 @@ import (
 )
 
 // ErrNoStack says that an input holds nothing to judge.
-var ErrNoStack = errors.New("the input has no KueueStack (`import -f` makes one from Kueue's own objects)")
+var ErrNoStack = errors.New("the input has no KueueStack ('kubectl kueuestack import -f' makes one from Kueue's own objects)")
 
 // Check judges every stack among the objects, and returns how many there are. The state may be nil; with one, the
 // findings take in its nodes, namespaces and queues.

@@ -20,7 +20,7 @@ const (
 var (
 	errTooDeep   = fmt.Errorf("values are nested more than %d deep", maxDepth)
 	errAliasLoop = errors.New("an alias refers to a value that contains it")
-	errAliasBomb = fmt.Errorf("aliases expand to more than the limit of %d MiB", MaxBytes>>20)
+	errAliasBomb = fmt.Errorf("aliases expand to more than the limit of %d MiB", maxBytes>>20)
 )
 
 // checkAliases refuses a file that is too large or too deep once its aliases are expanded, without expanding them.
@@ -78,7 +78,7 @@ func (s *scale) measureAlias(alias *yaml.Node) (extent, error) {
 	if !measured {
 		return extent{}, fmt.Errorf("*%s: %w, or to one in another document", alias.Value, errAliasLoop)
 	}
-	if s.added += size.bytes; s.added > MaxBytes {
+	if s.added += size.bytes; s.added > maxBytes {
 		return extent{}, errAliasBomb
 	}
 	return size, nil

@@ -13,9 +13,9 @@ import (
 
 var byteOrderMark = []byte("\uFEFF")
 
-// ToUTF8 returns text as UTF-8 with line feeds and no byte order mark. It takes UTF-8, UTF-16 and UTF-32, and any
+// toUTF8 returns text as UTF-8 with line feeds and no byte order mark. It takes UTF-8, UTF-16 and UTF-32, and any
 // system's line ends. Other encodings cannot be told apart, so they are refused.
-func ToUTF8(data []byte) ([]byte, error) {
+func toUTF8(data []byte) ([]byte, error) {
 	if wide := wideEncoding(data); wide != nil {
 		decoded, err := wide.NewDecoder().Bytes(data)
 		if err != nil || bytes.ContainsRune(decoded, utf8.RuneError) {

@@ -15,8 +15,8 @@ import (
 	"strings"
 )
 
-// MaxBytes is the largest file that is read. It also bounds what a file's aliases may add to it.
-const MaxBytes = 16 << 20
+// maxBytes is the largest file that is read. It also bounds what a file's aliases may add to it.
+const maxBytes = 16 << 20
 
 // stdinName stands for standard input in positions.
 const stdinName = "<stdin>"
@@ -163,7 +163,7 @@ func load(path string, stdin io.Reader) (name string, data []byte, err error) {
 		defer func() { _ = file.Close() }()
 		name, source = path, file
 	}
-	data, err = io.ReadAll(io.LimitReader(source, MaxBytes+1))
+	data, err = io.ReadAll(io.LimitReader(source, maxBytes+1))
 	if err != nil {
 		return "", nil, fmt.Errorf("reading %s: %w", name, err)
 	}

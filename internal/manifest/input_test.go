@@ -60,7 +60,7 @@ func (e *endless) Read(p []byte) (int, error) {
 func TestEndlessInputIsRefusedAtTheLimit(t *testing.T) {
 	var stdin endless
 	_, err := (&Input{Paths: []string{"-"}}).Read(&stdin)
-	if _, ok := errors.AsType[Errors](err); !ok || stdin.read != MaxBytes+1 {
-		t.Errorf("read %d bytes and got %v, want %d and a refusal", stdin.read, err, MaxBytes+1)
+	if _, ok := errors.AsType[Errors](err); !ok || stdin.read != maxBytes+1 {
+		t.Errorf("read %d bytes and got %v, want %d and a refusal", stdin.read, err, maxBytes+1)
 	}
 }

@@ -40,10 +40,10 @@ func parse(file string, data []byte) ([]*Object, Errors) {
 
 // documentsOf returns the documents of a file that is within the limits.
 func documentsOf(file string, data []byte) ([]*yaml.Node, *Error) {
-	if len(data) > MaxBytes {
-		return nil, errorAt(file, 0, "is larger than the limit of %d MiB: split it into several files", MaxBytes>>20)
+	if len(data) > maxBytes {
+		return nil, errorAt(file, 0, "is larger than the limit of %d MiB: split it into several files", maxBytes>>20)
 	}
-	text, err := ToUTF8(data)
+	text, err := toUTF8(data)
 	if err != nil {
 		return nil, errorAt(file, 0, "%v", err)
 	}

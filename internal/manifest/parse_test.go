@@ -135,7 +135,7 @@ func TestBadInputNamesItsPlaceAndCause(t *testing.T) {
 		"bomb in nested text": {header + "values: " + strconv.Quote("config: "+strconv.Quote(wideBomb)), "in.yaml:3: aliases expand"},
 		"alias loop":          {header + "a: &a [*a]\n", "in.yaml:3: *a: an alias refers to a value that contains it"},
 		"deep nesting":        {header + "a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300), "nested more than 200 deep"},
-		"too large":           {strings.Repeat("#", MaxBytes+1), "larger than the limit of 16 MiB"},
+		"too large":           {strings.Repeat("#", maxBytes+1), "larger than the limit of 16 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			objects, err := Parse("in.yaml", []byte(tc.text))

@@ -197,7 +197,7 @@ func TestWhatASnapshotLacksIsNoChange(t *testing.T) {
 	stack := stackOf(t, "TOP", "install: {version: 0.19.1, helmValues: {a: b}},", "IN_A", "annotations: {note: text},")
 	state := applied(stack.DeepCopy())
 	state.Stacks[stack.Name].Spec.Install = snapshot.Install(stack.Spec.Install)
-	state.ClusterQueues["a"].Annotations = snapshot.Annotations(state.ClusterQueues["a"].Annotations)
+	delete(state.ClusterQueues["a"].Annotations, "note")
 
 	in := Input{Stacks: []*v1alpha1.KueueStack{stack}, State: state}
 	if got := outline(Make(in)); len(got) != 2 {

@@ -74,13 +74,13 @@ func metadata(from metav1.Object) metav1.ObjectMeta {
 		CreationTimestamp: from.GetCreationTimestamp(),
 		DeletionTimestamp: from.GetDeletionTimestamp(),
 		Labels:            from.GetLabels(),
-		Annotations:       Annotations(from.GetAnnotations()),
+		Annotations:       keptAnnotations(from.GetAnnotations()),
 		OwnerReferences:   from.GetOwnerReferences(),
 	}
 }
 
-// Annotations returns those that a snapshot keeps: Kueue's, ours, and the marks of the tools that track an object.
-func Annotations(from map[string]string) map[string]string {
+// keptAnnotations returns those that a snapshot keeps: Kueue's, ours, and the marks of the tools that track an object.
+func keptAnnotations(from map[string]string) map[string]string {
 	marks := []string{
 		cluster.ArgoCDTrackingAnnotation, cluster.HelmReleaseAnnotation, cluster.HelmReleaseNamespaceAnnotation, cluster.AKSProtectedMark,
 	}

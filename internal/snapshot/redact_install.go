@@ -18,7 +18,7 @@ import (
 func stackSpec(from *v1alpha1.KueueStackSpec) v1alpha1.KueueStackSpec {
 	kept := from.DeepCopy()
 	kept.Install = Install(from.Install)
-	redactEntry := func(entry *v1alpha1.Metadata) { entry.Annotations = Annotations(entry.Annotations) }
+	redactEntry := func(entry *v1alpha1.Metadata) { entry.Annotations = keptAnnotations(entry.Annotations) }
 	for i := range kept.Flavors {
 		redactEntry(&kept.Flavors[i].Metadata)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -39,61 +38,6 @@ func (l *Live) ViewOfJob(ctx context.Context, q Question) (*View, *Subject, erro
 			return names
 		})
 	return view, subject, err
-}
-
-// resourceOf resolves the kinds that are asked about most without discovery, which is slow on a cold cache.
-func (l *Live) resourceOf(q Question) (schema.GroupVersionResource, error) {
-	for _, kind := range []cluster.Kind{cluster.KindJob, cluster.KindPod, cluster.KindWorkload, cluster.KindDeployment} {
-		if resource := kind.Info().Resource; q.names(resource.GroupVersion().WithKind(string(kind))) {
-			return resource, nil
-		}
-	}
-	full, partial := schema.ParseResourceArg(strings.ToLower(q.Type))
-	if full != nil {
-		if resource, err := l.mapper.ResourceFor(*full); err == nil {
-			return resource, nil
-		}
-	}
-	resource, err := l.mapper.ResourceFor(partial.WithVersion(""))
-	if meta.IsNoMatchError(err) {
-		return resource, fmt.Errorf("the cluster has no type %q: 'kubectl api-resources' lists them", q.Type)
-	}
-	if err != nil {
-		return resource, err
-	}
-	if kind, err := l.mapper.KindFor(resource); err == nil {
-		if mapping, err := l.mapper.RESTMapping(kind.GroupKind(), kind.Version); err == nil && mapping.Scope.Name() != meta.RESTScopeNameNamespace {
-			return resource, fmt.Errorf("a %s is not a job: name a job, Pod or Workload, or use 'kubectl kueuestack status'", kind.Kind)
-		}
-	}
-	return resource, nil
-}
-
-// Names lists a few hundred objects of a type, for completion.
-func (l *Live) Names(ctx context.Context, q Question) ([]string, error) {
-	resource, err := l.resourceOf(q)
-	if err != nil {
-		return nil, err
-	}
-	return l.namesOf(ctx, resource, q.Namespace)
-}
-
-// NamesOf is Names for a kind that a State holds.
-func (l *Live) NamesOf(ctx context.Context, kind cluster.Kind) ([]string, error) {
-	return l.namesOf(ctx, kind.Info().Resource, "")
-}
-
-func (l *Live) namesOf(ctx context.Context, resource schema.GroupVersionResource, namespace string) ([]string, error) {
-	const mostNames = 500
-	list, err := l.objects.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{Limit: mostNames})
-	if err != nil {
-		return nil, err
-	}
-	names := make([]string, len(list.Items))
-	for i := range list.Items {
-		names[i] = list.Items[i].GetName()
-	}
-	return names, nil
 }
 
 func (r *reading) lineage(ctx context.Context, q Question, subject *Subject) error {
