@@ -45,7 +45,7 @@ func TestLintJSONKeys(t *testing.T) {
 	}
 	want := map[string]any{"stacks": 1.0, "errors": 1.0, "warnings": 0.0, "items": []any{map[string]any{
 		"file": "<stdin>", "line": 5.0, "severity": "Error", "reason": "UnknownField", "stack": "batch",
-		"field": "spec.flavours", "message": "unknown field", "fix": `Did you mean "flavors"?`,
+		"field": "spec.flavours", "message": "unknown field", "cure": `Did you mean "flavors"?`,
 	}}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

@@ -130,10 +130,10 @@ func pathText(path *field.Path) string {
 	return path.String()
 }
 
-func (r *review) add(severity Severity, reason, path, message, fix string) {
+func (r *review) add(severity Severity, reason, path, message, cure string) {
 	r.messages = append(r.messages, Message{
 		Position: r.object.Position(path), Stack: r.object.GetName(), Field: path,
-		Severity: severity, Reason: reason, Message: message, Fix: fix,
+		Severity: severity, Reason: reason, Message: message, Cure: cure,
 	})
 }
 

@@ -44,7 +44,7 @@ const (
 	ReasonNotChecked = "NotChecked"
 )
 
-// Message is one thing to say about a stack. Its JSON keys are an interface.
+// Message is one thing to say about a stack. Its JSON keys are a public contract.
 type Message struct {
 	manifest.Position
 	Severity Severity `json:"severity"`
@@ -52,21 +52,22 @@ type Message struct {
 	Stack    string   `json:"stack,omitempty"`
 	Field    string   `json:"field,omitempty"`
 	Message  string   `json:"message"`
-	Fix      string   `json:"fix,omitempty"`
+	// Cure has the name that it has in a finding of the stack's status.
+	Cure string `json:"cure,omitempty"`
 }
 
 func (m Message) String() string {
 	return m.Position.String() + ": " + m.Text()
 }
 
-// Text gives the field, the message and the fix as one line.
+// Text gives the field, the message and the cure as one line.
 func (m Message) Text() string {
 	text := m.Message
 	if m.Field != "" {
 		text = m.Field + ": " + text
 	}
-	if m.Fix != "" {
-		text = strings.TrimSuffix(text, ".") + ". " + m.Fix
+	if m.Cure != "" {
+		text = strings.TrimSuffix(text, ".") + ". " + m.Cure
 	}
 	return text
 }
