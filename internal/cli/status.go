@@ -25,7 +25,11 @@ type clusterStatus struct {
 	Kueue  kueueStatus   `json:"kueue"`
 	Stacks []stackStatus `json:"stacks"`
 	Queues []queueStatus `json:"queues"`
-	v1alpha1.WorkloadSummary
+	// These three are those of a stack's status, but an empty list is printed like the two above.
+	Workloads        *v1alpha1.WorkloadCounts `json:"workloads"`
+	Diagnoses        []v1alpha1.Diagnosis     `json:"diagnoses"`
+	OmittedDiagnoses int32                    `json:"omittedDiagnoses,omitempty"`
+
 	Source     diagnose.Source `json:"source"`
 	Incomplete []string        `json:"incomplete,omitempty"`
 }
@@ -127,7 +131,8 @@ func statusOf(view *source.View, name string) (*clusterStatus, error) {
 	jobs, _ := summary.ForStack(result, scope, view.Now)
 	status := &clusterStatus{
 		Kueue:  kueueStatus{Installed: state.Unread[cluster.KindWorkload] != cluster.NotServed},
-		Stacks: []stackStatus{}, Queues: queueStatuses(result, name), WorkloadSummary: jobs.WorkloadSummary,
+		Stacks: []stackStatus{}, Queues: queueStatuses(result, name),
+		Workloads: jobs.Workloads, Diagnoses: append([]v1alpha1.Diagnosis{}, jobs.Diagnoses...), OmittedDiagnoses: jobs.OmittedDiagnoses,
 		Source: view.Source(), Incomplete: result.Incomplete(),
 	}
 	if controller := state.Controller(); controller != nil {

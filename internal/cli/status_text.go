@@ -27,7 +27,7 @@ func (p *answerPrinter) status(s *clusterStatus) {
 		p.queues(s.Queues)
 	}
 	if s.Kueue.Installed {
-		p.causes(&s.WorkloadSummary)
+		p.causes(s)
 	}
 	p.provenance(s.Source, s.Incomplete)
 }
@@ -120,15 +120,15 @@ func bar(q *quotaStatus) styled {
 	return green(strings.Repeat("█", filled) + strings.Repeat("░", barWidth-filled))
 }
 
-func (p *answerPrinter) causes(jobs *v1alpha1.WorkloadSummary) {
-	counts := jobs.Workloads
+func (p *answerPrinter) causes(s *clusterStatus) {
+	counts := s.Workloads
 	p.heading(fmt.Sprintf("Jobs: %d admitted, %d pending, %d blocked", counts.Admitted, counts.Pending, counts.Blocked))
-	shown := jobs.Diagnoses[:min(len(jobs.Diagnoses), topCauses)]
+	shown := s.Diagnoses[:min(len(s.Diagnoses), topCauses)]
 	for _, cause := range shown {
 		p.cause(2, &diagnose.Verdict{Outlook: cause.Outlook, Reason: cause.Reason, Message: cause.Message},
 			int(cause.Count), cause.ClusterQueue, cause.WaitingSince.Time)
 	}
-	if more := len(jobs.Diagnoses) - len(shown) + int(jobs.OmittedDiagnoses); more > 0 {
+	if more := len(s.Diagnoses) - len(shown) + int(s.OmittedDiagnoses); more > 0 {
 		p.linef("  and %s", counted(more, "more cause"))
 	}
 	if len(shown) > 0 {
