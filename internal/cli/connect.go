@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/source"
 	"github.com/kueuestack/kueuestack/internal/version"
 )
@@ -42,18 +43,30 @@ func (a *app) connect(progress *progress) (*source.Live, error) {
 	return source.NewLive(config, mapper, progress.count)
 }
 
-// load reads the snapshot at a path, or the whole cluster if the path is empty.
-func (a *app) load(ctx context.Context, snapshot string) (*source.View, error) {
+// load reads the snapshot if there is one, and else the whole cluster.
+func (a *app) load(ctx context.Context) (*source.View, error) {
 	progress := a.startProgress("Reading")
 	defer progress.stop()
-	if snapshot != "" {
-		return source.FromSnapshot(snapshot, progress.count)
+	if a.snapshot != "" {
+		return source.FromSnapshot(a.snapshot, progress.count)
 	}
 	live, err := a.connect(progress)
 	if err != nil {
 		return nil, err
 	}
 	return live.View(ctx)
+}
+
+// offlineState returns the snapshot's state, or nil without one.
+func (a *app) offlineState(ctx context.Context) (*cluster.State, error) {
+	if a.snapshot == "" {
+		return nil, nil
+	}
+	view, err := a.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return view.State, nil
 }
 
 // namespace returns that of -n, or of the context. A snapshot needs no kubeconfig, so the lack of one is no error here.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -59,9 +60,21 @@ func addFilenameFlag(cmd *cobra.Command, usage string) *manifest.Input {
 	return input
 }
 
-// addSnapshotFlag adds --snapshot to cmd.
-func addSnapshotFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().String("snapshot", "", "Read this snapshot `file` in place of the cluster")
+// The two uses of --snapshot.
+const (
+	snapshotAsCluster = "Read this snapshot `file` in place of the cluster"
+	snapshotAsFacts   = "Take nodes and namespaces from this snapshot `file`"
+)
+
+// addSnapshotFlag refuses an empty name, as from an unset variable, which would get an answer about another cluster.
+func addSnapshotFlag(cmd *cobra.Command, a *app, usage string) {
+	cmd.Flags().Func("snapshot", usage, func(path string) error {
+		if path == "" {
+			return errors.New("name a file")
+		}
+		a.snapshot = path
+		return nil
+	})
 }
 
 // addKubectlFlags adds kubectl's connection flags to every command. As in

@@ -3,11 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/lint"
 	"github.com/kueuestack/kueuestack/internal/manifest"
 )
@@ -40,12 +38,12 @@ A warning works, but probably not as meant. Objects of other kinds are ignored.`
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	input := addFilenameFlag(cmd, "The stacks")
-	snapshot := addOfflineSnapshotFlag(cmd)
+	addSnapshotFlag(cmd, a, snapshotAsFacts)
 	output := addOutputFlag(cmd, formatText, formatJSON, formatYAML)
 	strict := cmd.Flags().Bool("strict", false, "Exit with status 1 on warnings too")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		report, err := a.lint(cmd.Context(), input, *snapshot)
+		report, err := a.lint(cmd.Context(), input)
 		if err != nil {
 			return err
 		}
@@ -62,13 +60,13 @@ A warning works, but probably not as meant. Objects of other kinds are ignored.`
 	return cmd
 }
 
-func (a *app) lint(ctx context.Context, input *manifest.Input, snapshot string) (*lintReport, error) {
+func (a *app) lint(ctx context.Context, input *manifest.Input) (*lintReport, error) {
 	objects, err := input.Read(a.In)
 	faults, malformed := errors.AsType[manifest.Errors](err)
 	if err != nil && !malformed {
 		return nil, err
 	}
-	state, err := a.offlineState(ctx, snapshot)
+	state, err := a.offlineState(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -99,21 +97,4 @@ func printLintReport(p *printer, report *lintReport) error {
 	}
 	p.linef("Stacks: %d, errors: %d, warnings: %d", report.Stacks, report.Errors, report.Warnings)
 	return p.err
-}
-
-// addOfflineSnapshotFlag adds --snapshot to a command that never reads a cluster.
-func addOfflineSnapshotFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().String("snapshot", "", "Take nodes and namespaces from this snapshot `file`")
-}
-
-// offlineState returns the snapshot's state, or nil without one.
-func (a *app) offlineState(ctx context.Context, snapshot string) (*cluster.State, error) {
-	if snapshot == "" {
-		return nil, nil
-	}
-	view, err := a.load(ctx, snapshot)
-	if err != nil {
-		return nil, err
-	}
-	return view.State, nil
 }

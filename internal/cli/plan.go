@@ -30,7 +30,7 @@ if the operator would refuse an object.`,
 	input := addFilenameFlag(cmd, "The proposed stacks")
 	must(cmd.MarkFlagRequired("filename"))
 	output := addOutputFlag(cmd, formatText, formatJSON, formatYAML, formatMarkdown)
-	snapshot := addSnapshotFlag(cmd)
+	addSnapshotFlag(cmd, a, snapshotAsCluster)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		objects, err := input.Read(a.In)
 		if err != nil {
@@ -40,7 +40,7 @@ if the operator would refuse an object.`,
 		if err != nil {
 			return err
 		}
-		view, err := a.load(cmd.Context(), *snapshot)
+		view, err := a.load(cmd.Context())
 		if err != nil {
 			return err
 		}

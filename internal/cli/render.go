@@ -42,7 +42,7 @@ operator. What depends on nodes and namespaces needs --snapshot.`,
 	}
 	r := &renderer{}
 	input := addFilenameFlag(cmd, "The stacks")
-	snapshot := addOfflineSnapshotFlag(cmd)
+	addSnapshotFlag(cmd, a, snapshotAsFacts)
 	output := addOutputFlag(cmd, formatYAML, formatJSON)
 	cmd.Flags().BoolVar(&r.registration, "registration", false, "Also print the Secret that registers an EKS cluster's ARN with Argo CD")
 	cmd.Flags().StringVar(&r.operatorNamespace, "operator-namespace", application.DefaultOperatorNamespace,
@@ -60,7 +60,7 @@ operator. What depends on nodes and namespaces needs --snapshot.`,
 		if err != nil {
 			return err
 		}
-		state, err := a.offlineState(cmd.Context(), *snapshot)
+		state, err := a.offlineState(cmd.Context())
 		if err != nil {
 			return err
 		}

@@ -29,6 +29,8 @@ var errFindings = errors.New("findings fail the gate")
 type app struct {
 	genericiooptions.IOStreams
 	kube *genericclioptions.ConfigFlags
+	// snapshot is the value of --snapshot, and empty without it.
+	snapshot string
 }
 
 // Run runs the plugin with the given arguments and returns its exit status.

@@ -89,9 +89,9 @@ With the NAME of a stack, only that stack and its own queues are shown.`,
 		ValidArgsFunction: a.completeKind(cluster.KindStack),
 	}
 	output := addOutputFlag(cmd, formatText, formatJSON, formatYAML)
-	snapshot := addSnapshotFlag(cmd)
+	addSnapshotFlag(cmd, a, snapshotAsCluster)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		view, err := a.load(cmd.Context(), *snapshot)
+		view, err := a.load(cmd.Context())
 		if err != nil {
 			return err
 		}

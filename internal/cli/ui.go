@@ -32,16 +32,16 @@ It shows every namespace if you may list their Workloads, and else your own.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	port := cmd.Flags().Int("port", 0, "Listen on this `port` of 127.0.0.1; a free one if 0")
-	snapshot := addSnapshotFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.serveUI(cmd.Context(), *port, *snapshot) }
+	addSnapshotFlag(cmd, a, snapshotAsCluster)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.serveUI(cmd.Context(), *port) }
 	return cmd
 }
 
-func (a *app) serveUI(ctx context.Context, port int, snapshot string) error {
+func (a *app) serveUI(ctx context.Context, port int) error {
 	if port < 0 || port > math.MaxUint16 {
 		return fmt.Errorf("--port %d is no port: give one from 1 to %d, or 0 for a free one", port, math.MaxUint16)
 	}
-	from, origin, err := a.uiSource(ctx, snapshot)
+	from, origin, err := a.uiSource(ctx)
 	if err != nil {
 		return err
 	}
@@ -62,15 +62,15 @@ func (a *app) serveUI(ctx context.Context, port int, snapshot string) error {
 	return ui.NewServer(from, ui.Options{Origin: origin, Command: a.patchCommand}).Serve(ctx, listener)
 }
 
-// uiSource returns the snapshot at a path, or the cluster if the path is empty, and a name for it.
-func (a *app) uiSource(ctx context.Context, snapshot string) (ui.Source, string, error) {
+// uiSource returns the snapshot if there is one and else the cluster, and a name for it.
+func (a *app) uiSource(ctx context.Context) (ui.Source, string, error) {
 	namespace, err := a.namespace()
 	if err != nil {
 		return nil, "", err
 	}
-	if snapshot != "" {
-		view, err := a.load(ctx, snapshot)
-		return ui.Snapshot(view), filepath.Base(snapshot), err
+	if a.snapshot != "" {
+		view, err := a.load(ctx)
+		return ui.Snapshot(view), filepath.Base(a.snapshot), err
 	}
 	config, err := a.restConfig()
 	if err != nil {

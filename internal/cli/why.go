@@ -18,7 +18,6 @@ type whyOptions struct {
 	*app
 	output        *outputFlag
 	input         *manifest.Input
-	snapshot      *string
 	allNamespaces bool
 }
 
@@ -52,7 +51,7 @@ comes from the AdmissionReport that the operator keeps in your namespace.`,
 	cmd.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "List what waits in all namespaces")
 	o.output = addOutputFlag(cmd, formatText, formatJSON, formatYAML)
 	o.input = addFilenameFlag(cmd, "Jobs that are not yet submitted")
-	o.snapshot = addSnapshotFlag(cmd)
+	addSnapshotFlag(cmd, a, snapshotAsCluster)
 	return cmd
 }
 
@@ -82,8 +81,8 @@ func (o *whyOptions) run(ctx context.Context, args []string) error {
 
 // view reads the snapshot if there is one, and else as much of the cluster as read asks for.
 func (o *whyOptions) view(ctx context.Context, read func(*source.Live) (*source.View, error)) (*source.View, error) {
-	if *o.snapshot != "" {
-		view, err := o.load(ctx, *o.snapshot)
+	if o.snapshot != "" {
+		view, err := o.load(ctx)
 		if err != nil {
 			return nil, err
 		}

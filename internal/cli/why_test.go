@@ -113,6 +113,7 @@ func TestWhatCannotBeAnsweredGetsAClearError(t *testing.T) {
 		"bad namespace":   {"why -n a/b", path, "", "not the name of a namespace"},
 		"no such job":     {"why job/train -n speech", path, "", "no job/train in namespace speech"},
 		"no such stack":   {"status other", path, "", "no KueueStack other"},
+		"unset variable":  {"why -A", "", "", `"--snapshot" flag: name a file`},
 		"no such file":    {"why -A", "absent.json", "", "absent.json"},
 		"no Kueue":        {"why -A", noKueue, "", "there is no Kueue"},
 		"no rights":       {"why -A", noRights, "", "no right to list workloads"},
