@@ -132,6 +132,6 @@ func (p *answerPrinter) causes(s *clusterStatus) {
 		p.linef("  and %s", counted(more, "more cause"))
 	}
 	if len(shown) > 0 {
-		p.linef("  For the jobs and the fixes: %s", cyan("kubectl kueuestack why -A"))
+		p.linef("  For the jobs and the fixes: %s", cyan(p.app.whyCommand("-A")))
 	}
 }

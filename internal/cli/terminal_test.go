@@ -23,10 +23,3 @@ func TestPrinterMakesEveryArgumentSafe(t *testing.T) {
 		}
 	}
 }
-
-func TestShellCommandQuotesWhatAShellWouldInterpret(t *testing.T) {
-	got := shellCommand("kubectl", "--type=json", "", "a b", "$(id)", "it's", "~", "=ls", "*")
-	if want := `kubectl --type=json '' 'a b' '$(id)' 'it'\''s' '~' '=ls' '*'`; got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
-}

@@ -85,5 +85,5 @@ func (a *app) uiSource(ctx context.Context) (ui.Source, string, error) {
 		return nil, "", err
 	}
 	from, err := ui.Live(ctx, config, namespace, live.Hearsay)
-	return from, cmp.Or(*a.kube.Context, kubeconfig.CurrentContext, config.Host), err
+	return from, cmp.Or(*a.kube.APIServer, *a.kube.ClusterName, *a.kube.Context, kubeconfig.CurrentContext, config.Host), err
 }

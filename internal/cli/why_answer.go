@@ -5,8 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/source"
@@ -151,19 +149,6 @@ func (p *answerPrinter) fixes(indent int, fixes []v1alpha1.Fix) {
 			p.linef("%s%s", plain("").padded(indent+2), cyan(p.app.patchCommand(fix.Patch)))
 		}
 	}
-}
-
-// patchCommand returns the kubectl command that applies a patch, to the cluster that the plugin was pointed at.
-func (a *app) patchCommand(patch *v1alpha1.Patch) string {
-	target := patch.Target
-	kind := schema.FromAPIVersionAndKind(target.APIVersion, strings.ToLower(target.Kind)).GroupKind()
-	words := []string{"kubectl", "patch", kind.String() + "/" + target.Name}
-	for _, flag := range [][2]string{{"-n", target.Namespace}, {"--kubeconfig", *a.kube.KubeConfig}, {"--context", *a.kube.Context}} {
-		if flag[1] != "" {
-			words = append(words, flag[:]...)
-		}
-	}
-	return shellCommand(append(words, "--type="+patch.Type, "-p", string(escapeJSON([]byte(patch.Body))))...)
 }
 
 // provenance says when an answer is second-hand or rests on less than everything.

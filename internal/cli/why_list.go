@@ -40,19 +40,20 @@ func (p *answerPrinter) listing(d *source.Diagnosis, groups []*source.Group, nam
 		p.linef("Not shown: %s for %s. -o json has them all.", tally(rest), counted(len(rest), "more cause"))
 	}
 	oldest := groups[0].Members[0]
-	p.linef("For the whole story of one job: %s", cyan(whyCommand(oldest)))
+	p.linef("For the whole story of one job: %s", cyan(p.app.whyCommand(argumentFor(oldest), "-n", oldest.Namespace)))
 	p.provenance(from, d.Incomplete())
 }
 
-func whyCommand(member *diagnose.Member) string {
-	name := strings.ToLower(member.Job.Kind) + "/" + member.Job.Name
-	if member.Job.APIVersion == "" { // A pod group is no object.
-		name = "TYPE/NAME"
-		if member.Workload != nil {
-			name = "workload/" + member.Workload.Name
-		}
+// argumentFor names a job as why takes it. A pod group is no object, so its Workload stands for it.
+func argumentFor(member *diagnose.Member) string {
+	switch {
+	case member.Job.APIVersion != "":
+		return strings.ToLower(member.Job.Kind) + "/" + member.Job.Name
+	case member.Workload != nil:
+		return "workload/" + member.Workload.Name
+	default:
+		return "TYPE/NAME"
 	}
-	return shellCommand("kubectl", "kueuestack", "why", name, "-n", member.Namespace)
 }
 
 // tally counts jobs by outlook, such as "2 jobs blocked, 1 waiting".

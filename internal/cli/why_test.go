@@ -50,7 +50,7 @@ func TestAnswersReadAsTheGoldenFiles(t *testing.T) {
 			if got.status != exitAnswered || got.stderr != "" {
 				t.Fatalf("got %+v", got)
 			}
-			golden(t, "testdata/"+name, got.stdout)
+			golden(t, "testdata/"+name, strings.ReplaceAll(got.stdout, shellCommand(path), "cluster.json"))
 		})
 	}
 }

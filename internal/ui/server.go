@@ -28,7 +28,7 @@ const (
 
 // Options say how the pages present a Source.
 type Options struct {
-	// Origin names the kubeconfig's context, or the snapshot's file.
+	// Origin names the cluster, usually by the kubeconfig's context, or the snapshot's file.
 	Origin string
 	// Command words a patch as a command to copy.
 	Command func(*v1alpha1.Patch) string
