@@ -72,14 +72,18 @@ func (a *app) offlineState(ctx context.Context) (*cluster.State, error) {
 // namespace returns that of -n, or of the context. A snapshot needs no kubeconfig, so the lack of one is no error here.
 func (a *app) namespace() (string, error) {
 	if given := *a.kube.Namespace; given != "" {
-		if problems := validation.IsDNS1123Label(given); len(problems) > 0 {
-			return "", fmt.Errorf("-n %q is not the name of a namespace", given)
-		}
-		return given, nil
+		return given, a.checkNamespaceFlag()
 	}
 	namespace, _, err := a.kube.ToRawKubeConfigLoader().Namespace()
 	if clientcmd.IsEmptyConfig(err) {
 		return metav1.NamespaceDefault, nil
 	}
 	return namespace, err
+}
+
+func (a *app) checkNamespaceFlag() error {
+	if given := *a.kube.Namespace; given != "" && len(validation.IsDNS1123Label(given)) > 0 {
+		return fmt.Errorf("-n %q is not the name of a namespace", given)
+	}
+	return nil
 }

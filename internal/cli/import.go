@@ -64,6 +64,9 @@ Argo CD, Flux or Helm manages the objects today.`,
 		if len(validation.IsDNS1123Subdomain(o.Name)) > 0 {
 			return fmt.Errorf("--name %q: use lower-case letters and digits, with - or . between them", o.Name)
 		}
+		if err := a.checkNamespaceFlag(); err != nil {
+			return err
+		}
 		o.Namespace = *a.kube.Namespace
 		result, err := a.importStack(cmd.Context(), o)
 		if err != nil {

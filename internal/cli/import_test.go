@@ -65,7 +65,9 @@ func TestImportTakesValueFiles(t *testing.T) {
 }
 
 func TestImportBlamesTheFlagAtFault(t *testing.T) {
-	for flag, want := range map[string]string{"--name=My_Stack": `--name "My_Stack"`, "--selector=team=nobody": "has the labels team=nobody"} {
+	for flag, want := range map[string]string{
+		"--name=My_Stack": `--name "My_Stack"`, "--namespace=A/B": `-n "A/B"`, "--selector=team=nobody": "has the labels team=nobody",
+	} {
 		got := run(t, "", "import", "-f", "testdata/import/tracked.yaml", flag)
 		if got.status != exitError || got.stdout != "" || !strings.Contains(got.stderr, want) {
 			t.Errorf("%s: got %+v, want an error with %q", flag, got, want)

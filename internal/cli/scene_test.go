@@ -65,7 +65,8 @@ func scene(t *testing.T) string {
 		},
 		Findings: []v1alpha1.Finding{{Reason: "FlavorHasNoNodes", Message: "No node has pool=spot", Cure: "Correct nodeLabels"}},
 	}
-	objects := append(sceneJobs(), stacks[0], ct.Controller(1), ct.Config(""), ct.Namespace("vision", nil), ct.Namespace("speech", nil))
+	objects := append(sceneJobs(), stacks[0], ct.Controller(1), ct.Config(""))
+	objects = append(objects, ct.Namespace("vision", nil), ct.Namespace("speech", nil), ct.Namespace("idle", nil))
 	objects = append(objects, queues.Render(stacks[0], queues.Facts{}).Objects()...)
 	return writeScene(t, nil, objects...)
 }

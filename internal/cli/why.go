@@ -128,6 +128,9 @@ func (o *whyOptions) list(ctx context.Context, namespace string) error {
 		}
 		return live.ViewOfAllJobs(ctx)
 	})
+	if err == nil && namespace != "" {
+		err = view.RequireNamespace(namespace)
+	}
 	if err != nil {
 		return err
 	}

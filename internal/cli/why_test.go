@@ -107,20 +107,21 @@ func TestWhatCannotBeAnsweredGetsAClearError(t *testing.T) {
 	noKueue := writeScene(t, map[cluster.Kind]cluster.Access{cluster.KindWorkload: cluster.NotServed})
 	noRights := writeScene(t, map[cluster.Kind]cluster.Access{cluster.KindWorkload: cluster.Forbidden})
 	for name, tc := range map[string]struct{ args, snapshot, stdin, want string }{
-		"no type":         {"why train", path, "", "TYPE/NAME, such as job/train"},
-		"two forms":       {"why job/train -A", path, "", "only one of"},
-		"bad format":      {"why -o wide", path, "", "use one of text, json, yaml"},
-		"bad namespace":   {"why -n a/b", path, "", "not the name of a namespace"},
-		"no such job":     {"why job/train -n speech", path, "", "no job/train in namespace speech"},
-		"no such stack":   {"status other", path, "", "no KueueStack other"},
-		"unset variable":  {"why -A", "", "", `"--snapshot" flag: name a file`},
-		"no such file":    {"why -A", "absent.json", "", "absent.json"},
-		"no Kueue":        {"why -A", noKueue, "", "there is no Kueue"},
-		"no rights":       {"why -A", noRights, "", "no right to list workloads"},
-		"no job in file":  {"why -f -", path, sceneStack, "holds no job"},
-		"other namespace": {"why -f - -n vision", path, draftJob("speech", 1), "is for namespace speech, but -n says vision"},
-		"negative pods":   {"why -f -", path, draftJob("speech", -1), "asks for -1 pods"},
-		"unknown kind":    {"why -f -", path, strings.Replace(draftJob("speech", 1), "kind: Job", "kind: Batch", 1), "only once it is submitted"},
+		"no type":           {"why train", path, "", "TYPE/NAME, such as job/train"},
+		"two forms":         {"why job/train -A", path, "", "only one of"},
+		"bad format":        {"why -o wide", path, "", "use one of text, json, yaml"},
+		"bad namespace":     {"why -n a/b", path, "", "not the name of a namespace"},
+		"no such namespace": {"why -n vison", path, "", "namespace vison does not exist"},
+		"no such job":       {"why job/train -n speech", path, "", "no job/train in namespace speech"},
+		"no such stack":     {"status other", path, "", "no KueueStack other"},
+		"unset variable":    {"why -A", "", "", `"--snapshot" flag: name a file`},
+		"no such file":      {"why -A", "absent.json", "", "absent.json"},
+		"no Kueue":          {"why -A", noKueue, "", "there is no Kueue"},
+		"no rights":         {"why -A", noRights, "", "no right to list workloads"},
+		"no job in file":    {"why -f -", path, sceneStack, "holds no job"},
+		"other namespace":   {"why -f - -n vision", path, draftJob("speech", 1), "is for namespace speech, but -n says vision"},
+		"negative pods":     {"why -f -", path, draftJob("speech", -1), "asks for -1 pods"},
+		"unknown kind":      {"why -f -", path, strings.Replace(draftJob("speech", 1), "kind: Job", "kind: Batch", 1), "only once it is submitted"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := run(t, tc.stdin, append(strings.Fields(tc.args), "--snapshot", tc.snapshot)...)

@@ -43,6 +43,14 @@ func (v *View) RequireKueue() error {
 	return v.Require(cluster.KindWorkload)
 }
 
+// RequireNamespace returns an error if the namespace is known not to exist.
+func (v *View) RequireNamespace(namespace string) error {
+	if v.State.Knows(cluster.KindNamespace) && v.State.Namespaces[namespace] == nil {
+		return fmt.Errorf("namespace %s does not exist", namespace)
+	}
+	return nil
+}
+
 // checkKueue asks discovery, which every user may read. A list would not do: the API server refuses one for
 // want of rights before it looks for the kind.
 func (l *Live) checkKueue(ctx context.Context) error {

@@ -42,7 +42,7 @@ func (v *View) Covers(draft *Draft) bool {
 // Predict explains a job as if it had just been submitted. One that would start has the reason PendingEvaluation.
 func (v *View) Predict(draft *Draft) (diagnose.Explanation, error) {
 	job := *draft.job
-	if err := v.requireNamespace(job.Namespace); err != nil {
+	if err := v.RequireNamespace(job.Namespace); err != nil {
 		return diagnose.Explanation{}, err
 	}
 	job.UID, job.Created, job.LocalQueue = draftID, v.Now, draft.localQueue(v.State)

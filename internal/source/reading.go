@@ -83,14 +83,7 @@ func (l *Live) ViewOfNamespace(ctx context.Context, namespace string) (*View, er
 		return nil, fmt.Errorf("you have no right to list Workloads in namespace %s\n"+
 			"Choose your own namespace with -n, or ask an admin to bind you to Kueue's batch-user role there", namespace)
 	}
-	return view, view.requireNamespace(namespace)
-}
-
-func (v *View) requireNamespace(namespace string) error {
-	if v.State.Knows(cluster.KindNamespace) && v.State.Namespaces[namespace] == nil {
-		return fmt.Errorf("namespace %s does not exist", namespace)
-	}
-	return nil
+	return view, nil
 }
 
 // waitingIn names the LocalQueues of the namespace's Workloads that have no quota.
