@@ -96,4 +96,6 @@ func (p *printer) heading(text string) {
 	p.linef("%s", bold(text))
 }
 
+func (p *printer) warning(text string) { p.linef("%s %s", yellow("warning:"), text) }
+
 func sentence(text string) string { return strings.TrimRight(text, ". ") + "." }

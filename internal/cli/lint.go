@@ -98,3 +98,11 @@ func printLintReport(p *printer, report *lintReport) error {
 	p.linef("Stacks: %d, errors: %d, warnings: %d", report.Stacks, report.Errors, report.Warnings)
 	return p.err
 }
+
+// warnOf prints lint's warnings for a command that goes on in spite of them.
+func (a *app) warnOf(messages []lint.Message) {
+	p := a.stderr()
+	for _, message := range messages {
+		p.warning(message.String())
+	}
+}

@@ -24,11 +24,10 @@ if the operator would refuse an object.`,
 
   # As a comment on a pull request, with no access to the cluster
   kubectl kueuestack plan -f stack.yaml --snapshot cluster.json -o markdown`,
-		Args:              cobra.NoArgs,
+		Args:              filesNeedFlag,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	input := addFilenameFlag(cmd, "The proposed stacks")
-	must(cmd.MarkFlagRequired("filename"))
 	output := addOutputFlag(cmd, formatText, formatJSON, formatYAML, formatMarkdown)
 	addSnapshotFlag(cmd, a, snapshotAsCluster)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -47,6 +46,7 @@ if the operator would refuse an object.`,
 		if err := view.Require(append([]cluster.Kind{cluster.KindStack, cluster.KindWorkload}, lifecycle.Kinds...)...); err != nil {
 			return err
 		}
+		a.warnOf(lint.Cautions(objects, stacks, view.State))
 		return a.printPlan(output.format, plan.Make(plan.Input{Stacks: stacks, State: view.State, Now: view.Now, Redacted: view.Snapshot != ""}))
 	}
 	return cmd

@@ -64,10 +64,8 @@ operator. What depends on nodes and namespaces needs --snapshot.`,
 		if err != nil {
 			return err
 		}
+		a.warnOf(lint.Cautions(objects, stacks, state))
 		r.facts, r.warnings = queues.FactsOf(state), a.stderr()
-		for _, message := range lint.EmptyValues(objects) {
-			r.warnings.linef("%s %s", yellow("warning:"), message)
-		}
 		items := []any{}
 		for _, stack := range stacks {
 			rendered, err := r.render(stack)
@@ -127,7 +125,7 @@ func (r *renderer) renderInstall(stack *v1alpha1.KueueStack) ([]any, error) {
 }
 
 func (r *renderer) warn(stack *v1alpha1.KueueStack, message string) {
-	r.warnings.linef("%s stack %s: %s", yellow("warning:"), stack.Name, message)
+	r.warnings.warning("stack " + stack.Name + ": " + message)
 }
 
 // printObjects writes YAML documents, or a List as JSON. It writes nothing unless it can write all.

@@ -38,7 +38,6 @@ func TestRenderPrintsObjectsInOrder(t *testing.T) {
 		"no ARN":        {stdin: stackHeader, args: []string{"-f", "-", "--registration"}, says: "not an ARN"},
 		"no nodes":      {stdin: stackHeader + "  flavorDiscovery: {groupBy: [pool]}", args: []string{"-f", "-"}, says: "no nodes are known"},
 		"no namespaces": {stdin: stackHeader + "  queues: [{name: q, namespaceSelector: {}, localQueues: [{}]}]", args: []string{"-f", "-"}, kinds: "ClusterQueue", says: "no namespaces are known"},
-		"empty value":   {stdin: stackHeader + "  flavors: [{name: f, nodeLabels: {pool: }}]", args: []string{"-f", "-"}, kinds: "ResourceFlavor", says: "<stdin>:5: spec.flavors[0].nodeLabels.pool: has no value"},
 		"bad namespace": {args: []string{"-f", eksSample, "--operator-namespace", "A B"}, status: exitError, says: `--operator-namespace "A B"`},
 		"one bad stack": {stdin: stackHeader + "  flavours: []", args: []string{"-f", eksSample, "-f", "-"}, status: exitError, says: "<stdin>:5: spec.flavours"},
 	} {
@@ -51,5 +50,24 @@ func TestRenderPrintsObjectsInOrder(t *testing.T) {
 				t.Error(diff)
 			}
 		})
+	}
+}
+
+func TestRenderAndPlanWarnOfWhatTheInputLoses(t *testing.T) {
+	const flavor, install = "  flavors: [{name: f}]\n", "  install: {version: 0.19.1}\n"
+	other := "---\n" + strings.Replace(stackHeader, "batch", "other", 1)
+	path := writeScene(t, nil)
+	for want, stdin := range map[string]string{
+		"<stdin>:11: spec.flavors[0]: stack batch (<stdin>:1) declares ResourceFlavor f too": stackHeader + flavor + other + flavor,
+		"<stdin>:11: spec.install: stack batch (<stdin>:1) installs Kueue too":               stackHeader + install + other + install,
+		"<stdin>:9: metadata.name: stack batch (<stdin>:1) has the same name":                stackHeader + flavor + "---\n" + stackHeader,
+		"<stdin>:5: spec.flavors[0].nodeLabels.pool: has no value":                           stackHeader + "  flavors: [{name: f, nodeLabels: {pool: }}]",
+	} {
+		for _, command := range []string{"render", "plan"} {
+			got := run(t, stdin, command, "-f", "-", "--snapshot", path)
+			if got.status == exitError || got.stdout == "" || !strings.HasPrefix(got.stderr, "warning: "+want) || strings.Count(got.stderr, "\n") != 1 {
+				t.Errorf("%s: got %+v, want an answer and the warning %q", command, got, want)
+			}
+		}
 	}
 }

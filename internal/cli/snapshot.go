@@ -57,11 +57,11 @@ func (a *app) takeSnapshot(ctx context.Context, out io.Writer) error {
 
 	p := a.stderr()
 	if unread[cluster.KindWorkload] == cluster.NotServed {
-		p.linef("%s Kueue is not installed in this cluster, so the snapshot holds no queues or Workloads", yellow("warning:"))
+		p.warning("Kueue is not installed in this cluster, so the snapshot holds no queues or Workloads")
 	}
 	maps.DeleteFunc(unread, func(_ cluster.Kind, access cluster.Access) bool { return access != cluster.Forbidden })
 	if len(unread) > 0 {
-		p.linef("%s the snapshot lacks what you may not list in all namespaces: %s", yellow("warning:"), join(slices.Sorted(maps.Keys(unread))))
+		p.warning("the snapshot lacks what you may not list in all namespaces: " + join(slices.Sorted(maps.Keys(unread))))
 	}
 	return p.err
 }

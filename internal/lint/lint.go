@@ -26,12 +26,8 @@ var ErrNoStack = errors.New("the input has no KueueStack ('kubectl kueuestack im
 func Check(objects []*manifest.Object, state *cluster.State) (messages []Message, stacks int) {
 	facts := queues.FactsOf(state)
 	claims := claims{}
-	for _, object := range objects {
-		if !meantAsStack(object) {
-			continue
-		}
+	for _, r := range reviews(objects) {
 		stacks++
-		r := &review{object: object}
 		if stack := r.accept(); stack != nil {
 			rendered := queues.Render(stack, facts)
 			r.checkEmptyValues()
@@ -49,11 +45,7 @@ func Check(objects []*manifest.Object, state *cluster.State) (messages []Message
 func Stacks(objects []*manifest.Object) ([]*v1alpha1.KueueStack, error) {
 	var stacks []*v1alpha1.KueueStack
 	var refusals []error
-	for _, object := range objects {
-		if !meantAsStack(object) {
-			continue
-		}
-		r := &review{object: object}
+	for _, r := range reviews(objects) {
 		stacks = append(stacks, r.accept())
 		for _, message := range r.sorted() {
 			if message.Severity == SeverityError {
@@ -68,6 +60,33 @@ func Stacks(objects []*manifest.Object) ([]*v1alpha1.KueueStack, error) {
 		return nil, ErrNoStack
 	}
 	return stacks, nil
+}
+
+// Cautions returns the warnings that tell of a part of the input which is lost: keys with no value, and clashes
+// between stacks. The stacks are what Stacks returned for the objects, and the state may be nil.
+func Cautions(objects []*manifest.Object, stacks []*v1alpha1.KueueStack, state *cluster.State) []Message {
+	facts := queues.FactsOf(state)
+	claims := claims{}
+	var messages []Message
+	for i, r := range reviews(objects) {
+		r.checkEmptyValues()
+		if len(stacks) > 1 {
+			claims.check(r, stacks[i], queues.Render(stacks[i], facts))
+		}
+		messages = append(messages, r.sorted()...)
+	}
+	return messages
+}
+
+// reviews starts one for each stack among the objects.
+func reviews(objects []*manifest.Object) []*review {
+	var all []*review
+	for _, object := range objects {
+		if meantAsStack(object) {
+			all = append(all, &review{object: object})
+		}
+	}
+	return all
 }
 
 // meantAsStack also takes in an object whose kind or group is mistyped, which must not pass as someone else's.

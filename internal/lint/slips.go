@@ -11,23 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
-	"github.com/kueuestack/kueuestack/internal/manifest"
 )
 
-// EmptyValues warns of each key of the stacks that has no value. The API server drops these without a word, and YAML
-// makes them of {cpu:8} and {cpu: 1,000}.
-func EmptyValues(objects []*manifest.Object) []Message {
-	var messages []Message
-	for _, object := range objects {
-		if meantAsStack(object) {
-			r := &review{object: object}
-			r.checkEmptyValues()
-			messages = append(messages, r.sorted()...)
-		}
-	}
-	return messages
-}
-
+// checkEmptyValues finds the keys that have no value. The API server drops these without a word, and YAML makes
+// them of {cpu:8} and {cpu: 1,000}.
 func (r *review) checkEmptyValues() {
 	spec := stackDefinition().structural.Properties["spec"]
 	paths := emptyValues(r.object.Object["spec"], &spec, field.NewPath("spec"))
