@@ -14,9 +14,7 @@ import (
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/lifecycle"
-	"github.com/kueuestack/kueuestack/internal/render/application"
 	"github.com/kueuestack/kueuestack/internal/render/queues"
-	"github.com/kueuestack/kueuestack/internal/snapshot"
 )
 
 // maxPasses is more than the longest chain of deletions: LocalQueue, ClusterQueue, its cohorts, flavor, Topology.
@@ -24,15 +22,19 @@ const maxPasses = 32
 
 // applyStacks does to a State what the operator would do, pass after pass, until nothing more is written.
 func (p *Plan) applyStacks(in Input, state *cluster.State) {
-	var active []*v1alpha1.KueueStack
-	for _, stack := range in.Stacks {
+	proposed := lastOfEachName(in.Stacks)
+	for _, stack := range proposed {
 		state.Put(stack.DeepCopy())
+	}
+	installer := installerOf(in.State, state)
+	var active []*v1alpha1.KueueStack
+	for _, stack := range proposed {
 		if stack.Spec.Suspend {
 			p.note("KueueStack %s has spec.suspend, so the operator would write nothing for it", stack.Name)
 			continue
 		}
 		active = append(active, stack)
-		p.compareInstall(stack, in)
+		p.compareInstall(stack, in, installer)
 	}
 	stacks, facts := slices.Collect(maps.Values(state.Stacks)), queues.FactsOf(state)
 	rendered := make([]*queues.Result, len(active))
@@ -64,6 +66,17 @@ func (p *Plan) applyStacks(in Input, state *cluster.State) {
 		activateQueues(state)
 	}
 	p.Changes = append(p.Changes, unwritten...)
+}
+
+// lastOfEachName keeps the stacks that kubectl apply would leave in the cluster.
+func lastOfEachName(stacks []*v1alpha1.KueueStack) []*v1alpha1.KueueStack {
+	var kept []*v1alpha1.KueueStack
+	for i, stack := range stacks {
+		if !slices.ContainsFunc(stacks[i+1:], func(later *v1alpha1.KueueStack) bool { return later.Name == stack.Name }) {
+			kept = append(kept, stack)
+		}
+	}
+	return kept
 }
 
 func (p *Plan) note(format string, args ...any) {
@@ -128,60 +141,6 @@ func isActive(queue *kueue.ClusterQueue, state *cluster.State) bool {
 		}
 	}
 	return ptr.Deref(queue.Spec.StopPolicy, kueue.None) == kueue.None
-}
-
-func (p *Plan) compareInstall(stack *v1alpha1.KueueStack, in Input) {
-	var live *v1alpha1.Install
-	if current := in.State.Stacks[stack.Name]; current != nil {
-		live = current.Spec.Install
-	}
-	wanted := stack.Spec.Install
-	if wanted == nil {
-		if live != nil {
-			p.note("KueueStack %s drops spec.install: the Application stays, and Kueue with it", stack.Name)
-		}
-		return
-	}
-	change := Change{Stack: stack.Name, Action: lifecycle.Create, Object: v1alpha1.ObjectReference{
-		APIVersion: application.GroupVersionKind.GroupVersion().String(), Kind: application.GroupVersionKind.Kind,
-		Namespace: wanted.ArgoCD.Namespace, Name: wanted.ArgoCD.ApplicationName,
-	}}
-	if live == nil {
-		change.Fields = []Field{{Path: "version", To: wanted.Version}}
-	} else {
-		if in.Redacted {
-			live, wanted = snapshot.Install(live), snapshot.Install(wanted)
-			p.note("A snapshot lacks the Helm values, configuration and addresses of KueueStack %s, so changes to those are not shown", stack.Name)
-		}
-		change.Action, change.Fields = lifecycle.Update, installDifferences(live, wanted)
-	}
-	var running string
-	if controller := in.State.Controller(); controller != nil {
-		running = controller.Version
-	}
-	if err := application.CheckVersion(stack.Spec.Install.Version, running); err != nil {
-		change.Action, change.Reason, change.Message = lifecycle.Refuse, v1alpha1.ReasonUnsupportedVersionChange, "is left as it is, because "+err.Error()
-		p.Changes = append(p.Changes, change)
-	} else if len(change.Fields) > 0 {
-		p.Changes = append(p.Changes, change)
-		p.note("Jobs are judged by the Kueue that runs now: what a change to spec.install does to them is not predicted")
-	}
-}
-
-// installDifferences withholds Helm values, which can hold credentials: a plan often ends up in a pull request.
-func installDifferences(from, to *v1alpha1.Install) []Field {
-	before, after := values{}, values{}
-	before.add("", from)
-	after.add("", to)
-	fields := differences(before, after)
-	for i := range fields {
-		for _, value := range []*string{&fields[i].From, &fields[i].To} {
-			if *value != "" && strings.HasPrefix(fields[i].Path, "helmValues") {
-				*value = "(withheld)"
-			}
-		}
-	}
-	return fields
 }
 
 // reprioritize passes a new value of a WorkloadPriorityClass on to its Workloads, as Kueue does.

@@ -79,7 +79,7 @@ type Contest struct {
 
 // Input is a cluster and the stacks that are proposed for it.
 type Input struct {
-	// Stacks are valid and defaulted. Each replaces the cluster's stack of its name.
+	// Stacks are valid and defaulted. Each replaces the cluster's stack of its name, and any earlier one here.
 	Stacks []*v1alpha1.KueueStack
 	State  *cluster.State
 	Now    time.Time

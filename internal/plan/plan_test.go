@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 	"sigs.k8s.io/yaml"
 
@@ -157,6 +158,52 @@ func TestADowngradeIsRefused(t *testing.T) {
 		if len(made.Changes) != 1 || made.Changes[0].Reason != want || made.Harms() != (want != "") {
 			t.Errorf("to %s: got %+v, want one change with reason %q", version, made.Changes, want)
 		}
+	}
+}
+
+func TestOfTwoStacksOfOneNameTheLastCounts(t *testing.T) {
+	stacks := []*v1alpha1.KueueStack{stackOf(t, "name: b,", "name: d,"), stackOf(t, "{cpu: 2}", "{cpu: 3}")}
+	if diff := cmp.Diff([]string{"Update ClusterQueue a"}, outline(Make(Input{Stacks: stacks, State: applied(stackOf(t))}))); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestOnlyOneStackMayInstall(t *testing.T) {
+	const install = "{install: {version: 0.19.1}}"
+	stack := func(name, spec string, age time.Duration, conditions ...metav1.Condition) *v1alpha1.KueueStack {
+		s := &v1alpha1.KueueStack{Spec: *ct.Decode[v1alpha1.KueueStackSpec](t, spec)}
+		s.Name, s.CreationTimestamp, s.Status.Conditions = name, metav1.NewTime(ct.Epoch.Add(-age)), conditions
+		return s
+	}
+	lost := metav1.Condition{Type: v1alpha1.ConditionStalled, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonInstallConflict}
+	a, b := stack("a", install, 0), stack("b", install, 0)
+	for name, tc := range map[string]struct {
+		live     []cluster.Object
+		proposed []*v1alpha1.KueueStack
+		want     []string
+	}{
+		"both are new":           {nil, []*v1alpha1.KueueStack{a, b}, []string{"a Create", "b Refuse InstallConflict"}},
+		"another installs":       {[]cluster.Object{b}, []*v1alpha1.KueueStack{a}, []string{"a Refuse InstallConflict"}},
+		"a younger one installs": {[]cluster.Object{stack("a", "{}", time.Hour), b}, []*v1alpha1.KueueStack{a}, []string{"a Refuse InstallConflict"}},
+		"an older one has lost":  {[]cluster.Object{stack("a", install, time.Hour, lost), b}, []*v1alpha1.KueueStack{b}, nil},
+		"the other lets go":      {[]cluster.Object{b}, []*v1alpha1.KueueStack{a, stack("b", "{}", 0)}, []string{"a Create"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var got []string
+			for _, change := range Make(Input{Stacks: tc.proposed, State: ct.State(tc.live...)}).Changes {
+				got = append(got, strings.TrimSpace(fmt.Sprint(change.Stack, " ", change.Action, " ", change.Reason)))
+			}
+			if diff := cmp.Diff(tc.want, got); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestAnInstallOverARunningKueueIsNoted(t *testing.T) {
+	made := Make(Input{Stacks: []*v1alpha1.KueueStack{stackOf(t, "TOP", "install: {version: 0.19.1},")}, State: applied(stackOf(t), ct.Controller(1))})
+	if len(made.Notes) == 0 || !strings.HasPrefix(made.Notes[0], "Kueue runs already") {
+		t.Errorf("got the notes %q", made.Notes)
 	}
 }
 
