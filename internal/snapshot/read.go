@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -36,6 +37,7 @@ func Read(in io.Reader, each func(cluster.Object) error) (Header, error) {
 	err = r.document()
 	switch {
 	case err == nil:
+		maps.DeleteFunc(r.header.Unread, func(kind cluster.Kind, _ cluster.Access) bool { return !isKnown(kind) })
 		return r.header, nil
 	case r.format != formatName:
 		return Header{}, errNotSnapshot
@@ -45,6 +47,9 @@ func Read(in io.Reader, each func(cluster.Object) error) (Header, error) {
 		return Header{}, err
 	}
 }
+
+// isKnown is false for a kind that a later release added.
+func isKnown(kind cluster.Kind) bool { return kind.Info().New != nil }
 
 func plainText(in io.Reader) (io.Reader, error) {
 	buffered := bufio.NewReader(in)
@@ -164,10 +169,10 @@ func (r *reader) item() error {
 	if err := json.Unmarshal(data, &is); err != nil || is.Kind == "" {
 		return errors.New("not an object with a kind")
 	}
-	info := cluster.Kind(is.Kind).Info()
-	if info.New == nil {
-		return nil // A later release added the kind.
+	if !isKnown(cluster.Kind(is.Kind)) {
+		return nil
 	}
+	info := cluster.Kind(is.Kind).Info()
 	if want := info.Resource.GroupVersion().String(); is.APIVersion != want {
 		return fmt.Errorf("%s has apiVersion %q, not %s", is.Kind, is.APIVersion, want)
 	}

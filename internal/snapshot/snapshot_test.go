@@ -157,6 +157,7 @@ func TestAFileOpensHoweverItWasSaved(t *testing.T) {
 		"CRLF":                bytes.ReplaceAll(clean, []byte("\n"), []byte("\r\n")),
 		"UTF-16":              check[[]byte](t)(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(clean)),
 		"sorted and indented": check[[]byte](t)(json.MarshalIndent(generic, "", "  ")),
+		"a later kind unread": bytes.Replace(clean, []byte(`"unread":{`), []byte(`"unread":{"Later":"Forbidden",`), 1),
 		"later keys and kinds": bytes.Replace(clean, []byte(`"items":[`),
 			[]byte(`"later":{"a":[1]},"items":[{"apiVersion":"v9","kind":"Later"},`), 1),
 	} {
