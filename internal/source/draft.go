@@ -76,7 +76,7 @@ func draftOf(object *manifest.Object, namespace string) (*Draft, error) {
 		return nil, err
 	case !known && meta.Labels[cluster.QueueLabel] == "":
 		return nil, nil
-	case !known || meta.Labels[cluster.PodGroupLabel] != "":
+	case !known || podGroupOf(meta) != "":
 		return refuse("kind", "this %s can be explained only once it is submitted, with 'why TYPE/NAME'. These can be judged before, pod groups aside: %s", object.GetKind(), draftKinds)
 	case len(draft.podSets) == 0 || len(draft.podSets) > maxPodSets:
 		return refuse("spec", "the %s has %d pod templates, and Kueue takes 1 to %d", object.GetKind(), len(draft.podSets), maxPodSets)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
@@ -57,6 +58,22 @@ func TestEachKindOfJobIsJudgedByThePodsThatKueueWouldSee(t *testing.T) {
 		}
 		if err != nil || got != tc.want || answer.Workload != "" {
 			t.Errorf("%s: got %q, %v, want %q", tc.object, got, err, tc.want)
+		}
+	}
+}
+
+func TestAPodGroupIsKnownByItsLabelOrItsAnnotation(t *testing.T) {
+	for _, field := range []string{"labels", "annotations"} {
+		text := fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: x, %s: {%s: group}}, spec: {containers: [{name: main}]}}", field, cluster.PodGroupLabel)
+		objects, err := manifest.Parse("pod.yaml", []byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Drafts(objects, "team"); err == nil || !strings.Contains(err.Error(), "pod groups aside") {
+			t.Errorf("%s: got %v, want a refusal to judge one Pod of a group", field, err)
+		}
+		if got := startedPod(ct.Decode[corev1.Pod](t, text)).Workload; got != "group" {
+			t.Errorf("%s: a running Pod leads to Workload %q, want group", field, got)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -122,11 +123,14 @@ func isSuspended(object *unstructured.Unstructured) bool {
 // startedPod is the record of a Pod that is past the phase in which a State holds it.
 func startedPod(pod *corev1.Pod) *cluster.Job {
 	job := cluster.NewJob("v1", string(cluster.KindPod), pod)
-	if job.Workload == "" {
-		job.Workload = pod.Labels[cluster.PodGroupLabel]
-	}
+	job.Workload = cmp.Or(job.Workload, podGroupOf(&pod.ObjectMeta))
 	job.Finished = job.Finished || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	return job
+}
+
+// podGroupOf names a Pod's group, which Kueue takes from a label or an annotation.
+func podGroupOf(pod *metav1.ObjectMeta) string {
+	return cmp.Or(pod.Labels[cluster.PodGroupLabel], pod.Annotations[cluster.PodGroupLabel])
 }
 
 // children reads the Pods of a Deployment or ReplicaSet, each of which has a Workload of its own.
