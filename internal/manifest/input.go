@@ -23,7 +23,7 @@ const stdinName = "<stdin>"
 
 // Input names what to read, as kubectl's -f and -R do.
 type Input struct {
-	// Paths are files, folders, or "-" for standard input.
+	// Paths are files, folders, or "-" for standard input. One may list several, with commas between them.
 	Paths []string
 	// Recursive includes the folders within folders.
 	Recursive bool
@@ -58,7 +58,7 @@ func (in *Input) files() ([]string, error) {
 	}
 	var files []string
 	seen := map[string]bool{}
-	for _, path := range in.Paths {
+	for _, path := range splitLists(in.Paths) {
 		found, err := in.expand(path)
 		if err != nil {
 			return nil, err
@@ -71,6 +71,19 @@ func (in *Input) files() ([]string, error) {
 		}
 	}
 	return files, nil
+}
+
+// splitLists takes a.yaml,b.yaml for two paths, as kubectl does, unless something has that very name.
+func splitLists(given []string) []string {
+	var paths []string
+	for _, path := range given {
+		if _, err := os.Stat(path); err == nil {
+			paths = append(paths, path)
+		} else {
+			paths = append(paths, strings.Split(path, ",")...)
+		}
+	}
+	return paths
 }
 
 // expand returns the path itself, or the manifests in it if it is a folder.

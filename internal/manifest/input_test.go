@@ -16,7 +16,7 @@ func TestInputFindsFiles(t *testing.T) {
 	if err := os.CopyFS(".", fstest.MapFS{
 		"dir/a.yaml": thing, "dir/B.YML": thing, "dir/sub/c.json": thing, "dir/notes.txt": thing,
 		"dir/._a.yaml": {Data: []byte{0, 5}}, "dir/.git/d.yaml": thing, "dir/kustomization.yaml": {Data: []byte("resources: []")},
-		"empty/README.md": thing, "bad.yaml": {Data: []byte("a: [")},
+		"empty/README.md": thing, "x,y.yaml": thing, "bad.yaml": {Data: []byte("a: [")},
 	}); err != nil {
 		t.Fatal(err)
 	}
@@ -25,14 +25,16 @@ func TestInputFindsFiles(t *testing.T) {
 		want    []string
 		wantErr string
 	}{
-		"folder":         {in: Input{Paths: []string{"dir"}}, want: []string{"dir/B.YML", "dir/a.yaml"}},
-		"recursive":      {in: Input{Paths: []string{"dir"}, Recursive: true}, want: []string{"dir/B.YML", "dir/a.yaml", "dir/sub/c.json"}},
-		"any name":       {in: Input{Paths: []string{"dir/notes.txt", "-"}}, want: []string{"dir/notes.txt", "<stdin>"}},
-		"named twice":    {in: Input{Paths: []string{"dir", "./dir/a.yaml"}}, want: []string{"dir/B.YML", "dir/a.yaml"}},
-		"one bad of two": {in: Input{Paths: []string{"bad.yaml", "dir/a.yaml"}}, want: []string{"dir/a.yaml"}, wantErr: "bad.yaml:1: invalid YAML"},
-		"nothing":        {wantErr: "no input"},
-		"empty folder":   {in: Input{Paths: []string{"empty"}}, wantErr: "has no .yaml"},
-		"absent":         {in: Input{Paths: []string{"absent.yaml"}}, wantErr: "absent.yaml"},
+		"folder":            {in: Input{Paths: []string{"dir"}}, want: []string{"dir/B.YML", "dir/a.yaml"}},
+		"recursive":         {in: Input{Paths: []string{"dir"}, Recursive: true}, want: []string{"dir/B.YML", "dir/a.yaml", "dir/sub/c.json"}},
+		"any name":          {in: Input{Paths: []string{"dir/notes.txt", "-"}}, want: []string{"dir/notes.txt", "<stdin>"}},
+		"a list":            {in: Input{Paths: []string{"dir/a.yaml,dir/sub"}}, want: []string{"dir/a.yaml", "dir/sub/c.json"}},
+		"a comma in a name": {in: Input{Paths: []string{"x,y.yaml"}}, want: []string{"x,y.yaml"}},
+		"named twice":       {in: Input{Paths: []string{"dir", "./dir/a.yaml"}}, want: []string{"dir/B.YML", "dir/a.yaml"}},
+		"one bad of two":    {in: Input{Paths: []string{"bad.yaml", "dir/a.yaml"}}, want: []string{"dir/a.yaml"}, wantErr: "bad.yaml:1: invalid YAML"},
+		"nothing":           {wantErr: "no input"},
+		"empty folder":      {in: Input{Paths: []string{"empty"}}, wantErr: "has no .yaml"},
+		"absent":            {in: Input{Paths: []string{"absent.yaml"}}, wantErr: "absent.yaml"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			objects, err := tc.in.Read(strings.NewReader(clean))
