@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -176,13 +175,7 @@ func TestReportsAndEventsNameNoOtherTenant(t *testing.T) {
 	e.WaitStarted(them.submit("secret-borrower", "main", "4"))
 	e.WaitStarted(them.submit("secret-holder", "shared", "2"))
 	them.submit("secret-twin", "shared", "1")
-	head := e.WorkloadOf(them.submit("secret-head", "strict", "3"))
-	e.Eventually("a later second, so that their job is first", func() error {
-		if time.Since(head.CreationTimestamp.Time) < time.Second {
-			return errors.New("it is the same")
-		}
-		return nil
-	})
+	e.WaitInLine(them.submit("secret-head", "strict", "3"))
 
 	behind, lost, tooBig := us.submit("behind", "strict", "1"), us.submit("lost", "secret-queu", "1"), us.submit("too-big", "main", "5")
 	lent, twin := us.submit("lent", "main", "1"), us.submit("twin", "shared", "1")

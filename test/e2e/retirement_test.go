@@ -8,8 +8,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
@@ -84,7 +82,7 @@ func TestLocalQueueMovesOnceItsTargetIsActiveAndItsChecksHavePassed(t *testing.T
 	p := newPlatform(t)
 	check := &kueue.AdmissionCheck{ObjectMeta: metav1.ObjectMeta{Name: p.expand("@check")}, Spec: kueue.AdmissionCheckSpec{ControllerName: "example.com/test"}}
 	p.Create(check)
-	p.updateStatus(check, func() {
+	p.UpdateStatus(check, func() {
 		meta.SetStatusCondition(&check.Status.Conditions, metav1.Condition{Type: kueue.AdmissionCheckActive, Status: metav1.ConditionTrue, Reason: "Active"})
 	})
 	const spec = `flavors: [{name: @f}], queues: [
@@ -105,20 +103,11 @@ func TestLocalQueueMovesOnceItsTargetIsActiveAndItsChecksHavePassed(t *testing.T
 	p.reconciling(v1alpha1.ReasonMovePending, "Workload "+workload.Name)
 	p.staysQuiet([]string{}, p.deletions)
 
-	p.updateStatus(workload, func() { workload.Status.AdmissionChecks[0].State = kueue.CheckStateReady })
+	p.UpdateStatus(workload, func() { workload.Status.AdmissionChecks[0].State = kueue.CheckStateReady })
 	p.ready()
 	p.WaitStarted(jobs.waiting)
 	p.WaitStarted(jobs.running)
 	jobs.drain()
-}
-
-func (p *platform) updateStatus(object client.Object, change func()) {
-	p.T.Helper()
-	p.Must(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		p.Get(object)
-		change()
-		return p.Client.Status().Update(p.T.Context(), object)
-	}))
 }
 
 func TestImmutableFieldStallsAndNothingIsRecreated(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -103,12 +102,6 @@ func (s *scene) start(name, queue string, options ...harness.JobOption) *batchv1
 	return job
 }
 
-// queueBehind returns once a new job would be ordered after this one. Kueue's timestamps count whole seconds.
-func (s *scene) queueBehind(job *batchv1.Job) {
-	s.T.Helper()
-	time.Sleep(time.Until(s.WorkloadOf(job).CreationTimestamp.Add(time.Second)))
-}
-
 // podSpec lays YAML over the Job's pod spec.
 func podSpec(text string) harness.JobOption {
 	return func(job *batchv1.Job) {
@@ -165,7 +158,7 @@ func (s *scene) whyAll() ([]diagnose.Explanation, error) {
 func (s *scene) expect(job string, want verdict) diagnose.Explanation {
 	s.T.Helper()
 	var got diagnose.Explanation
-	s.EventuallyWithin(70*time.Second, fmt.Sprintf("%s to be %+v", job, want), func() error {
+	s.Eventually(fmt.Sprintf("%s to be %+v", job, want), func() error {
 		got = diagnose.Explanation{}
 		if err := s.why(&got, job); err != nil {
 			return err

@@ -22,7 +22,7 @@ func TestWhyAJobAwaitsAnAdmissionCheck(t *testing.T) {
 	// The test plays the check's controller.
 	arrange := func(s *scene) *batchv1.Job {
 		check := &kueue.AdmissionCheck{ObjectMeta: metav1.ObjectMeta{Name: s.expand("$capacity")}}
-		s.updateStatus(check, func() {
+		s.UpdateStatus(check, func() {
 			meta.SetStatusCondition(&check.Status.Conditions, metav1.Condition{Type: kueue.AdmissionCheckActive, Status: metav1.ConditionTrue, Reason: "Active"})
 		})
 		job := s.submit("job", "batch")
@@ -31,7 +31,7 @@ func TestWhyAJobAwaitsAnAdmissionCheck(t *testing.T) {
 	}
 	answer := func(s *scene, job *batchv1.Job, state kueue.CheckState, message string) *batchv1.Job {
 		workload := s.WorkloadOf(job)
-		s.updateStatus(workload, func() {
+		s.UpdateStatus(workload, func() {
 			workload.Status.AdmissionChecks[0].State, workload.Status.AdmissionChecks[0].Message = state, message
 		})
 		return job
@@ -76,15 +76,6 @@ func TestWhyAJobAwaitsAnAdmissionCheck(t *testing.T) {
 				s.expect("job/job", isWaiting(v1alpha1.ReasonAdmissionCheckPending))
 			},
 		},
-	})
-}
-
-func (s *scene) updateStatus(object client.Object, mutate func()) {
-	s.T.Helper()
-	s.Eventually("the status of "+object.GetName()+" to be written", func() error {
-		s.Get(object)
-		mutate()
-		return s.Client.Status().Update(s.T.Context(), object)
 	})
 }
 

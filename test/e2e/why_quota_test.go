@@ -90,7 +90,7 @@ func TestWhyAJobThatFitsWaitsInLine(t *testing.T) {
 			spec: smallQueue + strict,
 			arrange: func(s *scene) *batchv1.Job {
 				s.start("holder", "batch")
-				s.queueBehind(s.submit("head", "batch", harness.Pods(2)))
+				s.WaitInLine(s.submit("head", "batch", harness.Pods(2)))
 				return s.submit("job", "batch")
 			},
 			want: isWaiting(v1alpha1.ReasonBehindQueueHead, "head", v1alpha1.ReasonWaitingForQuota),
@@ -105,7 +105,7 @@ func TestWhyAJobThatFitsWaitsInLine(t *testing.T) {
 		"the head can never fit": {
 			spec: smallQueue + strict,
 			arrange: func(s *scene) *batchv1.Job {
-				s.queueBehind(s.submit("head", "batch", harness.Pods(3)))
+				s.WaitInLine(s.submit("head", "batch", harness.Pods(3)))
 				return s.submit("job", "batch")
 			},
 			want:    isBlocked(v1alpha1.ReasonBehindQueueHead, "head", v1alpha1.ReasonExceedsMaxQuota),

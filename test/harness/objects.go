@@ -70,10 +70,21 @@ func (e *Env) Get(object client.Object) {
 // Update reads an object, lets mutate change it, and writes it, again if another writer came between.
 func (e *Env) Update(object client.Object, mutate func()) {
 	e.T.Helper()
+	e.rewrite(object, mutate, func() error { return e.Client.Update(e.T.Context(), object) })
+}
+
+// UpdateStatus is Update for the status subresource.
+func (e *Env) UpdateStatus(object client.Object, mutate func()) {
+	e.T.Helper()
+	e.rewrite(object, mutate, func() error { return e.Client.Status().Update(e.T.Context(), object) })
+}
+
+func (e *Env) rewrite(object client.Object, mutate func(), write func() error) {
+	e.T.Helper()
 	e.Must(retry.RetryOnConflict(wait.Backoff{Steps: 50, Duration: retry.DefaultRetry.Duration, Jitter: 5}, func() error {
 		e.Get(object)
 		mutate()
-		return e.Client.Update(e.T.Context(), object)
+		return write()
 	}))
 }
 
@@ -112,10 +123,10 @@ func (e *Env) Scale(namespace, deployment string, replicas int32) {
 	e.Must(e.WaitForRollout(ctx, namespace, deployment))
 }
 
-// Writes returns what a user has asked to change so far; with no user, what anyone has.
+// Writes returns what a user has asked to change so far.
 func (e *Env) Writes(user string) []sandbox.Write {
 	e.T.Helper()
 	writes, err := e.AuditedWrites()
 	e.Must(err)
-	return slices.DeleteFunc(writes, func(w sandbox.Write) bool { return user != "" && w.User != user })
+	return slices.DeleteFunc(writes, func(w sandbox.Write) bool { return w.User != user })
 }

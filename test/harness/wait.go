@@ -17,8 +17,13 @@ import (
 	"github.com/kueuestack/kueuestack/test/sandbox"
 )
 
-// Timeout is how long Eventually waits. It is generous, for starved machines.
-const Timeout = 75 * time.Second
+// These limits are generous, for starved machines.
+const (
+	// Timeout is how long Eventually waits.
+	Timeout = 75 * time.Second
+	// InstallTimeout allows for Argo CD to install all of Kueue.
+	InstallTimeout = 2 * Timeout
+)
 
 // Eventually polls until check returns nil.
 func (e *Env) Eventually(what string, check func() error) {
@@ -61,8 +66,14 @@ func (e *Env) WaitGone(object client.Object) {
 // WaitStack waits until a stack has a condition for its current generation. An empty reason matches any.
 func (e *Env) WaitStack(name, conditionType string, status metav1.ConditionStatus, reason string) *v1alpha1.KueueStack {
 	e.T.Helper()
+	return e.WaitStackWithin(Timeout, name, conditionType, status, reason)
+}
+
+// WaitStackWithin is WaitStack with another limit.
+func (e *Env) WaitStackWithin(limit time.Duration, name, conditionType string, status metav1.ConditionStatus, reason string) *v1alpha1.KueueStack {
+	e.T.Helper()
 	var stack *v1alpha1.KueueStack
-	e.Eventually(fmt.Sprintf("stack %s to have %s=%s %s", name, conditionType, status, reason), func() error {
+	e.EventuallyWithin(limit, fmt.Sprintf("stack %s to have %s=%s %s", name, conditionType, status, reason), func() error {
 		stack = &v1alpha1.KueueStack{}
 		if err := e.Client.Get(e.T.Context(), client.ObjectKey{Name: name}, stack); err != nil {
 			return err
@@ -111,6 +122,12 @@ func (e *Env) WorkloadOf(owner client.Object) *kueue.Workload {
 		return errors.New("there is none")
 	})
 	return found
+}
+
+// WaitInLine waits until a new job would be ordered after this one. Kueue's timestamps count whole seconds.
+func (e *Env) WaitInLine(job *batchv1.Job) {
+	e.T.Helper()
+	time.Sleep(time.Until(e.WorkloadOf(job).CreationTimestamp.Add(time.Second)))
 }
 
 // OperatorProcess waits for a ready pod of the operator, and returns the process of the first.

@@ -107,7 +107,7 @@ func (p *platform) killDuring(what string, list client.ObjectList, start func())
 		before[item.(client.Object).GetName()] = item.(client.Object).GetResourceVersion()
 		return nil
 	}))
-	ctx, cancel := context.WithTimeout(p.T.Context(), 2*harness.Timeout)
+	ctx, cancel := context.WithTimeout(p.T.Context(), harness.InstallTimeout)
 	defer cancel()
 
 	touched := map[string]bool{}

@@ -124,20 +124,7 @@ func (p *platform) install(edits ...edit) *v1alpha1.KueueStack {
 
 func (p *platform) ready() *v1alpha1.KueueStack {
 	p.T.Helper()
-	stack := stackNamed(stackName)
-	// A whole installation takes Argo CD minutes on a starved machine.
-	p.EventuallyWithin(2*harness.Timeout, "the stack to be Ready", func() error {
-		stack = stackNamed(stackName)
-		if err := p.Client.Get(p.T.Context(), client.ObjectKeyFromObject(stack), stack); err != nil {
-			return err
-		}
-		ready := meta.FindStatusCondition(stack.Status.Conditions, v1alpha1.ConditionReady)
-		if ready == nil || ready.Status != metav1.ConditionTrue || ready.ObservedGeneration != stack.Generation {
-			return fmt.Errorf("at generation %d it has %+v", stack.Generation, ready)
-		}
-		return nil
-	})
-	return stack
+	return p.WaitStackWithin(harness.InstallTimeout, stackName, v1alpha1.ConditionReady, metav1.ConditionTrue, "")
 }
 
 // expect waits for a condition, and checks that its message has all the parts.

@@ -21,9 +21,6 @@ const (
 	stackFile           = "kueuestack/stacks/stack.yaml"
 )
 
-// installTimeout allows for Argo CD to install all of Kueue on a busy machine.
-const installTimeout = 2 * harness.Timeout
-
 // testAppOfApps follows docs/gitops.md, with the samples unchanged but for the repository's URL.
 func testAppOfApps(e *harness.Env, dist string) {
 	t := e.T
@@ -70,7 +67,7 @@ func push(repo gitRepository, stack string) string {
 // kstatus agrees. The root's health follows.
 func waitForHealth(e *harness.Env, commit, health string) {
 	e.T.Helper()
-	e.EventuallyWithin(installTimeout, "the stack to be "+health, func() error {
+	e.EventuallyWithin(harness.InstallTimeout, "the stack to be "+health, func() error {
 		if state, err := applicationState(e, stacksApplication); err != nil {
 			return err
 		} else if state != commit+" Synced "+health {
