@@ -93,7 +93,7 @@ func dashboardQueries(t *testing.T) []string {
 func scraperToken(e *harness.Env) string {
 	for document := range strings.SplitSeq(e.MustKubectl("kustomize", monitoring.Path(e.T, "config/monitoring")), "\n---\n") {
 		if !strings.HasPrefix(document, "apiVersion: monitoring.coreos.com/") {
-			e.Apply("%s", document)
+			e.Apply(document)
 		}
 	}
 	var monitor struct {

@@ -89,7 +89,7 @@ func TestImportedQueuesAreAdoptedWithNoJobDisturbed(t *testing.T) {
 	if plan := e.WithStdin(live.Stdout).Plugin("plan", "-f", "-"); plan.ExitCode != 0 {
 		t.Errorf("plan objects to the imported stack: %+v", plan)
 	}
-	e.Apply("%s", live.Stdout)
+	e.Apply(live.Stdout)
 	e.WaitStack(name, v1alpha1.ConditionReady, metav1.ConditionTrue, "")
 
 	adopted := e.MustKubectl("get", importedKinds, "-A", "-o", "name", "-l", v1alpha1.StackLabel+"="+name)
@@ -168,7 +168,7 @@ func TestTheHandoverStepsWork(t *testing.T) {
 	}}
 	e.Create(flavor)
 	imported := e.Plugin("import", "-l", "test="+name, "--name", name)
-	e.Apply("%s", imported.Stdout)
+	e.Apply(imported.Stdout)
 	e.WaitStack(name, v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonOwnershipConflict)
 
 	for line := range strings.Lines(imported.Stderr) {
@@ -179,7 +179,7 @@ func TestTheHandoverStepsWork(t *testing.T) {
 	if e.Get(flavor); flavor.Annotations["argocd.argoproj.io/sync-options"] != "Prune=false,Delete=false" {
 		t.Fatalf("the flavor is not protected after these steps:\n%s", imported.Stderr)
 	}
-	e.Apply("%s", strings.Replace(imported.Stdout, "adoptionPolicy: Unowned", "adoptionPolicy: Always", 1))
+	e.Apply(strings.Replace(imported.Stdout, "adoptionPolicy: Unowned", "adoptionPolicy: Always", 1))
 	e.WaitStack(name, v1alpha1.ConditionReady, metav1.ConditionTrue, "")
 	if again := e.Plugin("import", "-l", "test="+name, "--name", name); again.Stderr != "" || again.Stdout != imported.Stdout {
 		t.Errorf("after the handover, import gives %+v", again)

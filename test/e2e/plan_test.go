@@ -117,7 +117,7 @@ func TestRealKueueDoesWhatPlanPredicts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := newPlatform(t)
-			p.Apply("%s", change.stack(p))
+			p.Apply(change.stack(p))
 			p.ready()
 			running := p.submitAll(change.running, true)
 			p.submitAll(change.waiting, false)
@@ -128,7 +128,7 @@ func TestRealKueueDoesWhatPlanPredicts(t *testing.T) {
 				t.Fatalf("plan says %q, want %q: %+v", got, change.want, made)
 			}
 
-			p.Apply("%s", proposed)
+			p.Apply(proposed)
 			p.ready()
 			asPlanned := func() error { return p.differsFrom(made, running, change.kueueSays) }
 			p.Eventually("Kueue to do what was planned", asPlanned)
@@ -159,8 +159,7 @@ func TestRealKueueDoesWhatPlanPredicts(t *testing.T) {
 }
 
 func (c plannedChange) stack(p *platform, edit ...string) string {
-	spec := strings.NewReplacer(slices.Concat(edit, c.base, []string{"FLAVOR", "", "QUEUE_A", "", "QUEUE_B", "", "LIMIT_A", "", "LIMIT_B", ""})...).Replace(plannedStack)
-	return fmt.Sprintf("apiVersion: kueuestack.io/v1alpha1\nkind: KueueStack\nmetadata: {name: %s}\nspec: {diagnostics: {scope: OwnQueues}, %s}", p.stack, p.expand(spec))
+	return p.manifest(plannedStack, slices.Concat(edit, c.base, []string{"FLAVOR", "", "QUEUE_A", "", "QUEUE_B", "", "LIMIT_A", "", "LIMIT_B", ""})...)
 }
 
 // submitAll submits jobs one after the other, and returns their names.

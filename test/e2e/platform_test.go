@@ -60,11 +60,16 @@ func (p *platform) expand(text string) string {
 	return strings.NewReplacer("@", p.id, "$ns", p.ns).Replace(text)
 }
 
-// declare sets the stack's spec to the inside of a YAML flow mapping, after replacing each old text with the new.
+// manifest is the stack whose spec is the inside of a YAML flow mapping, after replacing each old text with the new.
+func (p *platform) manifest(spec string, oldNew ...string) string {
+	return fmt.Sprintf("apiVersion: kueuestack.io/v1alpha1\nkind: KueueStack\nmetadata: {name: %s}\nspec: {diagnostics: {scope: OwnQueues}, %s}",
+		p.stack, p.expand(strings.NewReplacer(oldNew...).Replace(spec)))
+}
+
+// declare applies the manifest.
 func (p *platform) declare(spec string, oldNew ...string) {
 	p.T.Helper()
-	p.Apply("apiVersion: kueuestack.io/v1alpha1\nkind: KueueStack\nmetadata: {name: %s}\nspec: {diagnostics: {scope: OwnQueues}, %s}",
-		p.stack, p.expand(strings.NewReplacer(oldNew...).Replace(spec)))
+	p.Apply(p.manifest(spec, oldNew...))
 }
 
 // byHand applies a Kueue object as a person would, from the inside of a YAML flow mapping.

@@ -1,11 +1,9 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -51,38 +49,16 @@ func newTenants(t *testing.T) *platform {
 	return p
 }
 
-// askWhy waits for why to give a reason from a source.
-func askWhy(e *harness.Env, reason string, source diagnose.Source, args ...string) diagnose.Explanation {
+// listedReasons gives the reason of each job of a namespace that why lists.
+func listedReasons(e *harness.Env, namespace string, args ...string) map[string]string {
 	e.T.Helper()
-	var answer diagnose.Explanation
-	e.Eventually(fmt.Sprintf("why %s to say %s", args, reason), func() error {
-		result := e.Plugin(append([]string{"why", "-o", "json"}, args...)...)
-		answer = diagnose.Explanation{}
-		if err := json.Unmarshal([]byte(result.Stdout), &answer); err != nil || result.ExitCode != 0 || answer.Reason != reason || answer.Source != source {
-			return fmt.Errorf("it gives %+v", result)
-		}
-		return nil
-	})
-	return answer
-}
-
-// listWhy returns what why lists for a namespace.
-func listWhy(e *harness.Env, namespace string, args ...string) []diagnose.Explanation {
-	e.T.Helper()
-	var list struct {
-		Items []diagnose.Explanation `json:"items"`
-	}
-	result := e.Plugin(append([]string{"why", "-o", "json"}, args...)...)
-	if err := json.Unmarshal([]byte(result.Stdout), &list); err != nil {
-		e.T.Fatalf("%v: %+v", err, result)
-	}
-	return slices.DeleteFunc(list.Items, func(item diagnose.Explanation) bool { return item.Namespace != namespace })
-}
-
-func reasonsByJob(answers []diagnose.Explanation) map[string]string {
+	var list whyList
+	e.Must(why(e, &list, args...))
 	reasons := map[string]string{}
-	for _, answer := range answers {
-		reasons[answer.Name] = answer.Reason
+	for _, answer := range list.Items {
+		if answer.Namespace == namespace {
+			reasons[answer.Name] = answer.Reason
+		}
 	}
 	return reasons
 }
@@ -100,7 +76,7 @@ func TestWhyAnswersInAllThreeForms(t *testing.T) {
 		t.Errorf("got %+v, want rival-job as the first holder and a line of 2", lent)
 	}
 	for _, args := range [][]string{{"-A"}, {"-n", p.ns}} {
-		if diff := cmp.Diff(tenantReasons, reasonsByJob(listWhy(p.Env, p.ns, args...))); diff != "" {
+		if diff := cmp.Diff(tenantReasons, listedReasons(p.Env, p.ns, args...)); diff != "" {
 			t.Errorf("why %s (-want +got):\n%s", args, diff)
 		}
 	}
@@ -119,7 +95,6 @@ func TestWhyAnswersInAllThreeForms(t *testing.T) {
 		"starts":   {harness.Requests(), v1alpha1.ReasonPendingEvaluation},
 	} {
 		job := harness.Job(p.ns, name, "batch", tc.option)
-		job.APIVersion, job.Kind = "batch/v1", "Job"
 		file, err := yaml.Marshal(job)
 		p.Must(err)
 		predicted := askWhy(p.WithStdin(string(file)), tc.reason, diagnose.SourceLive, "-f", "-")
@@ -187,7 +162,7 @@ func TestAJobOwnerGetsTheAnswerAndLearnsNothingOfOthers(t *testing.T) {
 			commands = append(commands, "why job/"+job, "why -o yaml job/"+job)
 		}
 		p.Eventually("the list of "+user, func() error {
-			if diff := cmp.Diff(tenantReasons, reasonsByJob(listWhy(e, p.ns, "-n", p.ns))); diff != "" {
+			if diff := cmp.Diff(tenantReasons, listedReasons(e, p.ns, "-n", p.ns)); diff != "" {
 				return fmt.Errorf("(-want +got):\n%s", diff)
 			}
 			return nil

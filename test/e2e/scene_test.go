@@ -138,29 +138,13 @@ func (v verdict) whileKueueSays(text string) verdict {
 	return v
 }
 
-// why asks the plugin, and decodes its answer.
-func (s *scene) why(answer any, args ...string) error {
-	result := s.Plugin(append([]string{"why", "-n", s.ns, "-o", "json"}, args...)...)
-	if result.ExitCode != 0 {
-		return fmt.Errorf("why: exit status %d: %s", result.ExitCode, result.Stderr)
-	}
-	return json.Unmarshal([]byte(result.Stdout), answer)
-}
-
-// whyAll asks about everything that waits in the namespace.
-func (s *scene) whyAll() ([]diagnose.Explanation, error) {
-	var list struct{ Items []diagnose.Explanation }
-	err := s.why(&list)
-	return list.Items, err
-}
-
 // expect waits until the plugin gives a verdict on TYPE/NAME. On the way it may say anything but a false Blocked.
 func (s *scene) expect(job string, want verdict) diagnose.Explanation {
 	s.T.Helper()
 	var got diagnose.Explanation
 	s.Eventually(fmt.Sprintf("%s to be %+v", job, want), func() error {
-		got = diagnose.Explanation{}
-		if err := s.why(&got, job); err != nil {
+		var err error
+		if got, err = whyOne(s.Env, "-n", s.ns, job); err != nil {
 			return err
 		}
 		if got.Outlook == v1alpha1.OutlookBlocked && want.outlook != v1alpha1.OutlookBlocked {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	batchv1 "k8s.io/api/batch/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
@@ -54,7 +53,7 @@ func (s *scene) waitAdmitted(name string) *kueue.Workload {
 	s.T.Helper()
 	workload := &kueue.Workload{ObjectMeta: metav1.ObjectMeta{Namespace: s.ns, Name: name}}
 	s.Eventually("Workload "+name+" to be admitted", func() error {
-		if s.Get(workload); !meta.IsStatusConditionTrue(workload.Status.Conditions, kueue.WorkloadAdmitted) {
+		if s.Get(workload); !isAdmitted(workload) {
 			return errors.New("it is not")
 		}
 		return nil

@@ -125,12 +125,12 @@ func TestWhyAJobWaitsForTheHeadOfItsLender(t *testing.T) {
 	// Kueue keeps the quota only in a cycle that has the head in it, so now and then a job slips past.
 	var got diagnose.Explanation
 	job := s.submit("job", "batch")
-	s.Eventually("a job to be held back", func() error {
+	s.Eventually("a job to be held back", func() (err error) {
 		if s.Get(job); !*job.Spec.Suspend {
 			s.Delete(job)
 			job = s.submit(s.Name("job"), "batch")
 		}
-		err := s.why(&got, "job/"+job.Name)
+		got, err = whyOne(s.Env, "-n", s.ns, "job/"+job.Name)
 		if err == nil && (got.Reason != v1alpha1.ReasonBehindQueueHead || !strings.Contains(got.KueueMessage, "no longer fits")) {
 			return fmt.Errorf("it is %s, and Kueue says %q", got.Reason, got.KueueMessage)
 		}
@@ -206,7 +206,7 @@ func TestWhyLikeJobsWaitWhenKueueIsSilent(t *testing.T) {
 		s.submit(fmt.Sprint("twin-", i), "batch")
 	}
 	s.Eventually("each twin to be explained, with a place of its own", func() error {
-		explanations, err := s.whyAll()
+		explanations, err := whyAll(s.Env, s.ns)
 		places := map[int]bool{}
 		for _, got := range explanations {
 			if got.Reason == v1alpha1.ReasonWaitingForQuota && got.Position != nil {

@@ -130,7 +130,7 @@ func (w *walk) editAnyQuota() {
 func (w *walk) settle() {
 	w.T.Helper()
 	w.Eventually("Kueue to admit all that is said to fit", func() error {
-		explanations, err := w.whyAll()
+		explanations, err := whyAll(w.Env, w.ns)
 		for _, got := range explanations {
 			if got.Outlook == v1alpha1.OutlookBlocked {
 				w.blocked[got.Name] = got.Message
