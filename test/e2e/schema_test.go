@@ -97,7 +97,11 @@ func TestEachCELRuleHasACase(t *testing.T) {
 	for _, name := range []string{"kueuestacks.kueuestack.io", "admissionreports.kueuestack.io"} {
 		crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: name}}
 		e.Get(crd)
-		for _, rule := range rulesOf(*crd.Spec.Versions[0].Schema.OpenAPIV3Schema) {
+		rules := rulesOf(*crd.Spec.Versions[0].Schema.OpenAPIV3Schema)
+		if len(rules) == 0 {
+			t.Errorf("found no rule in %s", name)
+		}
+		for _, rule := range rules {
 			if !slices.ContainsFunc(slices.Concat(createRules, updateRules), func(c ruleCase) bool { return strings.Contains(rule.Message, c.says) }) {
 				t.Errorf("%s has a rule with no case: %s", name, rule.Message)
 			}

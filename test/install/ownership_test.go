@@ -7,6 +7,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
@@ -86,10 +87,13 @@ spec: {syncPolicy: {automated: null}, source: {helm: {parameters: [{name: enable
 	// Without the Application, the Kueue that it installed must not be taken for someone else's.
 	kueue := p.KueueProcess()
 	p.Delete(applicationStub())
-	p.Eventually("a new Application", func() error {
-		if result := p.Kubectl("-n", app.Namespace, "get", "application", app.Name, "-o", "jsonpath={.metadata.uid} {.status.sync.status}"); result.ExitCode != 0 ||
-			result.Stdout == string(app.UID)+" Synced" || p.application().Status == nil {
-			return fmt.Errorf("kubectl says %+v", result)
+	p.Eventually("Argo CD to look at a new Application", func() error {
+		again := applicationStub()
+		if err := p.Client.Get(p.T.Context(), client.ObjectKeyFromObject(again), again); err != nil {
+			return err
+		}
+		if again.GetUID() == app.UID || again.Object["status"] == nil {
+			return errors.New("it is the old one, or has no status")
 		}
 		return nil
 	})
