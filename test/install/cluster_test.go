@@ -3,19 +3,16 @@
 package install
 
 import (
-	"os"
 	"testing"
 
 	"github.com/kueuestack/kueuestack/test/harness"
 	"github.com/kueuestack/kueuestack/test/sandbox"
 )
 
-func TestMain(m *testing.M) { os.Exit(harness.Main(m, sandbox.Options{Operator: true, Audit: true})) }
-
 // TestInstall is ordered so that Kueue is installed as seldom as can be. Each step sets up what it needs, so it
 // also runs alone, and after one that failed. Only the first two need a cluster that has never had Kueue.
 func TestInstall(t *testing.T) {
-	env := harness.Shared(t)
+	env := harness.Start(t, sandbox.Options{Operator: true, Audit: true})
 	for _, step := range []struct {
 		name string
 		run  func(*platform)
