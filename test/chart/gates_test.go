@@ -1,14 +1,14 @@
 package chart
 
 import (
-	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/kueuestack/kueuestack/test/sandbox/programs"
 )
 
 var (
@@ -21,14 +21,10 @@ func TestKnownGatesAreThoseInKueuesSource(t *testing.T) {
 	if testing.Short() {
 		t.Skip("needs Kueue's source")
 	}
-	for file, version := range map[string]string{"0.17.txt": "v0.17.8", "0.19.txt": "v0.19.2"} {
-		download := exec.CommandContext(t.Context(), "go", "mod", "download", "-json", "sigs.k8s.io/kueue@"+version)
-		download.Dir = t.TempDir()
-		output, err := download.Output()
+	for file, version := range map[string]string{"0.17.txt": "0.17.8", "0.19.txt": "0.19.2"} {
+		dir, err := programs.KueueSource(t.Context(), version)
 		check(t, err)
-		var module struct{ Dir string }
-		check(t, json.Unmarshal(output, &module))
-		source, err := os.ReadFile(filepath.Join(module.Dir, "pkg", "features", "kube_features.go"))
+		source, err := os.ReadFile(filepath.Join(dir, "pkg", "features", "kube_features.go"))
 		check(t, err)
 
 		var want []string

@@ -107,7 +107,7 @@ func (s *scene) crdsArrive() {
 	s.await(s.watcher, "Workloads to be known as not served", func(state *cluster.State) bool {
 		return state.Unread[cluster.KindWorkload] == cluster.NotServed
 	})
-	source, err := programs.Kueue(programs.KueueVersion).Go.SourceDir(s.T.Context())
+	source, err := programs.KueueSource(s.T.Context(), programs.KueueVersion)
 	s.Must(err)
 	for _, resource := range []string{"localqueues", "workloads"} {
 		crd, err := os.ReadFile(filepath.Join(source, "config/components/crd/bases/kueue.x-k8s.io_"+resource+".yaml"))

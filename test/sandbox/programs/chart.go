@@ -11,6 +11,11 @@ import (
 
 const kueueModule = "sigs.k8s.io/kueue"
 
+// KueueSource returns the folder of a Kueue release's source.
+func KueueSource(ctx context.Context, version string) (string, error) {
+	return download(ctx, requirement{kueueModule, "v" + version})
+}
+
 // KueueChart returns the archive of a Kueue release's chart, such as 0.19.1, made from that release's source.
 func KueueChart(ctx context.Context, version string) (string, error) {
 	helm, err := Helm.Path(ctx, nil)
@@ -18,7 +23,7 @@ func KueueChart(ctx context.Context, version string) (string, error) {
 		return "", err
 	}
 	dir, err := cached(ctx, "kueue-chart-"+version, func(dir string) error {
-		source, err := download(ctx, requirement{kueueModule, "v" + version})
+		source, err := KueueSource(ctx, version)
 		if err != nil {
 			return err
 		}
