@@ -91,7 +91,7 @@ func dashboardQueries(t *testing.T) []string {
 // scraperToken applies what config/monitoring holds of built-in kinds, and checks that its ServiceMonitor would
 // find the operator's Service.
 func scraperToken(e *harness.Env) string {
-	for document := range strings.SplitSeq(e.MustKubectl("kustomize", monitoring.Path(e.T, "config/monitoring")), "\n---\n") {
+	for document := range strings.SplitSeq(e.MustKubectl("kustomize", "../../config/monitoring"), "\n---\n") {
 		if !strings.HasPrefix(document, "apiVersion: monitoring.coreos.com/") {
 			e.Apply(document)
 		}

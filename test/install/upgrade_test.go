@@ -27,7 +27,7 @@ func (p *platform) followingMirror() edit {
 	p.T.Helper()
 	_, err := programs.Kueue(earlierRelease).Path(p.T.Context(), p.T.Output())
 	p.Must(err)
-	p.Must(p.PublishChartTo(p.T.Context(), p.mirror(), earlierRelease))
+	p.Must(p.PublishChart(p.T.Context(), p.mirror(), earlierRelease))
 	return func(spec *v1alpha1.KueueStackSpec) {
 		spec.Install.ChartRepository, spec.Install.Version = sandbox.ChartSource(p.mirror()), patchRange
 	}
@@ -40,7 +40,7 @@ func patchRangeFollowsNewRelease(p *platform) {
 	jobs := p.startLoad()
 	before := p.KueueProcess()
 
-	p.Must(p.PublishChartTo(p.T.Context(), p.mirror(), programs.KueueVersion))
+	p.Must(p.PublishChart(p.T.Context(), p.mirror(), programs.KueueVersion))
 	// Argo CD would find it by itself, within minutes. It drops a request that comes during a refresh, so keep asking.
 	p.eventuallyStack("the new version", func(stack *v1alpha1.KueueStack) bool {
 		if p.application().Status.Sync.Status == "Synced" && stack.Status.KueueVersion != programs.KueueVersion {

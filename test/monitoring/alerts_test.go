@@ -31,7 +31,7 @@ func TestAlertRulesPassPromtool(t *testing.T) {
 }
 
 func TestEachAlertLinksToItsEntryAndHasACase(t *testing.T) {
-	page := read(t, monitoring.Path(t, "docs/alerts.md"))
+	page := read(t, "../../docs/alerts.md")
 	cases := read(t, "testdata/alerts_test.yaml")
 	for _, alert := range monitoring.Alerts(t) {
 		want := "https://github.com/kueuestack/kueuestack/blob/main/docs/alerts.md#" + strings.ToLower(alert.Alert)

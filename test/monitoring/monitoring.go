@@ -35,20 +35,14 @@ func find(t *testing.T, name string, conda *programs.Conda) string {
 	return path
 }
 
-// Path returns the path of a file given relative to the repository's root.
-func Path(t *testing.T, relative string) string {
+// Decode reads a YAML or JSON file given relative to the repository's root.
+func Decode(t *testing.T, relative string, into any) {
 	t.Helper()
 	root, err := programs.RepositoryRoot()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return filepath.Join(root, relative)
-}
-
-// Decode reads a YAML or JSON file given relative to the repository's root.
-func Decode(t *testing.T, relative string, into any) {
-	t.Helper()
-	content, err := os.ReadFile(Path(t, relative))
+	content, err := os.ReadFile(filepath.Join(root, relative))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -76,7 +70,6 @@ func WriteRules(t *testing.T, dir string) string {
 // Alert is one alerting rule.
 type Alert struct {
 	Alert       string
-	Expr        string
 	Annotations map[string]string
 }
 

@@ -52,7 +52,7 @@ func (c *Cluster) InstallArgoCD(ctx context.Context) error {
 		}
 	}
 	defer programs.Step(c.progress, "Starting Argo CD")()
-	if err := errors.Join(c.configureArgoCD(ctx), c.PublishChart(ctx, programs.KueueVersion)); err != nil {
+	if err := errors.Join(c.configureArgoCD(ctx), c.PublishChart(ctx, c.Registry, programs.KueueVersion)); err != nil {
 		return err
 	}
 	redis, redisErr := c.startRedis()

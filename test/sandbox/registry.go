@@ -41,13 +41,8 @@ func ChartSource(repository string) string {
 	return repository
 }
 
-// PublishChart puts the chart of a Kueue release, such as 0.19.0, in the Registry.
-func (c *Cluster) PublishChart(ctx context.Context, version string) error {
-	return c.PublishChartTo(ctx, c.Registry, version)
-}
-
-// PublishChartTo is PublishChart for another repository on the Registry's host.
-func (c *Cluster) PublishChartTo(ctx context.Context, repository, version string) error {
+// PublishChart puts the chart of a Kueue release, such as 0.19.0, in a repository on the Registry's host.
+func (c *Cluster) PublishChart(ctx context.Context, repository, version string) error {
 	chart, err := programs.KueueChart(ctx, version)
 	if err != nil {
 		return err

@@ -31,7 +31,6 @@ type Process struct {
 	Pod            string
 	PID            int
 	MetricsAddress string
-	LogFile        string
 }
 
 const processFile = "process.json"
@@ -159,7 +158,7 @@ func (c *container) start(ctx context.Context) (*process.Process, error) {
 	c.ports = launch.ports
 	c.mu.Unlock()
 
-	data, err := json.Marshal(Process{Pod: c.pod.Name, PID: p.PID(), MetricsAddress: command.MetricsAddress, LogFile: p.Spec.LogFile})
+	data, err := json.Marshal(Process{Pod: c.pod.Name, PID: p.PID(), MetricsAddress: command.MetricsAddress})
 	if err := errors.Join(err, os.WriteFile(filepath.Join(c.dir, processFile), data, 0o600)); err != nil {
 		p.Stop(0)
 		return nil, err

@@ -4,7 +4,6 @@ package programs
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"path/filepath"
 
@@ -66,9 +65,6 @@ func Kueue(version string) Program {
 func (p Program) Path(ctx context.Context, progress io.Writer) (string, error) {
 	if p.Conda != nil && useConda() {
 		return p.install(ctx, progress)
-	}
-	if p.Go == nil {
-		return "", fmt.Errorf("%s comes only from conda-forge: put micromamba on PATH", p.Name)
 	}
 	return p.build(ctx, progress)
 }
