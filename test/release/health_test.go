@@ -11,30 +11,6 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-const (
-	repositoryRoot = "../.."
-	argoCDConfig   = repositoryRoot + "/config/gitops/argocd"
-)
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
-func decodeObject(t *testing.T, document string) *unstructured.Unstructured {
-	t.Helper()
-	object := &unstructured.Unstructured{}
-	if err := yaml.Unmarshal([]byte(document), object); err != nil {
-		t.Fatal(err)
-	}
-	return object
-}
-
 // argoHealth runs the object's script from the patch for argocd-cm, with no library that Argo CD keeps closed.
 func argoHealth(t *testing.T, object *unstructured.Unstructured) (status, message string) {
 	t.Helper()

@@ -1,10 +1,8 @@
+// Package release tests what a release delivers, as its users meet it: install.yaml, the kustomization and
+// `go install` from Git, the OLM bundle, the plugin's archive, GitOps, and the links of the manual.
 package release
 
 import (
-	"bytes"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"runtime"
 	"testing"
 
@@ -48,32 +46,4 @@ func makeDist(t *testing.T) string {
 	run(t, repositoryRoot, nil, "make", "dist", "DIST="+dist, "VERSION="+releaseVersion, "IMG="+releaseImage,
 		"PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH, "TRIMPATH=false")
 	return dist
-}
-
-// run runs a program in dir with more environment, and returns what it prints.
-func run(t *testing.T, dir string, env []string, program string, args ...string) string {
-	t.Helper()
-	var stderr bytes.Buffer
-	command := exec.CommandContext(t.Context(), program, args...)
-	command.Dir, command.Env, command.Stderr = dir, append(os.Environ(), env...), &stderr
-	stdout, err := command.Output()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s%s", command, err, stdout, &stderr)
-	}
-	return string(stdout)
-}
-
-func readFile(t *testing.T, path ...string) string {
-	t.Helper()
-	return string(must(os.ReadFile(filepath.Join(path...)))(t))
-}
-
-func writeFile(t *testing.T, path, content string) {
-	t.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
-		t.Fatal(err)
-	}
 }
