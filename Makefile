@@ -23,6 +23,8 @@ SHELL := bash
 
 LDFLAGS := -X github.com/kueuestack/kueuestack/internal/version.version=v$(VERSION)
 CONTROLLER_GEN := go tool -modfile=test/tools/codegen/go.mod controller-gen
+# These start a cluster, and so does test/browser.
+CLUSTER_SUITES := e2e install outage release
 GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT := bin/tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
@@ -65,8 +67,9 @@ lint: $(GOLANGCI_LINT) ## Run golangci-lint.
 test: ## Run every test but the browser's, one cluster at a time. `go test -short ./...` runs those that need none.
 	go run ./test/cmd/sandbox provision
 	go list -export -deps -test ./... >/dev/null
-	go test -p 1 -parallel 8 -count=1 -timeout 60m $$(go list ./... | grep -v /test/browser$$)
+	go test -count=1 -timeout 30m $$(go list ./... | grep -v $(patsubst %,-e '/test/%$$',$(CLUSTER_SUITES) browser))
 	go -C test/tools/argocd test -count=1 ./...
+	go test -p 1 -parallel 8 -count=1 -timeout 60m $(addprefix ./test/,$(CLUSTER_SUITES))
 
 .PHONY: test-browser
 test-browser: ## Test the web page in headless Chromium: the one on PATH, or CHROMIUM=path.
