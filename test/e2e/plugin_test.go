@@ -13,7 +13,6 @@ import (
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/test/harness"
-	"github.com/kueuestack/kueuestack/test/sandbox"
 )
 
 // tenants has a queue whose quota is lent to another tenant, all of whose names hold the word rival.
@@ -235,26 +234,5 @@ func TestASnapshotAnswersAsTheLiveClusterDoes(t *testing.T) {
 	content, err := os.ReadFile(path)
 	if p.Must(err); strings.Contains(string(content), "hunter2") {
 		t.Error("the snapshot holds a job's arguments")
-	}
-}
-
-func TestThePluginSaysThatThereIsNoKueue(t *testing.T) {
-	e := harness.Start(t, sandbox.Options{NoCRDs: true})
-	const stack = "{apiVersion: kueuestack.io/v1alpha1, kind: KueueStack, metadata: {name: first}, spec: {flavors: [{name: spot}]}}"
-	for _, tc := range []struct {
-		as            *harness.Env
-		command, want string
-		status        int
-	}{
-		{e, "why job/a", "there is no Kueue in this cluster", 2},
-		{e, "why -A", "there is no Kueue in this cluster", 2},
-		{e.As(e.User("stranger")), "why", "there is no Kueue in this cluster", 2},
-		{e, "status", "Kueue is not installed", 0},
-		{e, "snapshot", "Kueue is not installed", 0},
-		{e.WithStdin(stack), "plan -f -", "Create ResourceFlavor spot", 0},
-	} {
-		if got := tc.as.Plugin(strings.Fields(tc.command)...); got.ExitCode != tc.status || !strings.Contains(got.Stdout+got.Stderr, tc.want) {
-			t.Errorf("%s gives %+v, want status %d and %q", tc.command, got, tc.status, tc.want)
-		}
 	}
 }

@@ -21,6 +21,7 @@ func TestDelivery(t *testing.T) {
 	e := harness.Start(t, sandbox.Options{ArgoCD: true, NoCRDs: true})
 	e.Must(e.LoadManager(t.Context()))
 	dist := makeDist(t)
+	t.Run("PluginWithNoKueue", func(t *testing.T) { testPluginWithNoKueue(e.For(t)) })
 	for i, step := range []struct {
 		name string
 		run  func(e *harness.Env, dist string)
