@@ -72,7 +72,12 @@ func (k *Kubelet) startContainer(ctx context.Context, pod *corev1.Pod, runtime R
 	go func() {
 		defer changed()
 		defer close(c.done)
+		failedStarts := 0
 		for err := c.runOnce(ctx); ctx.Err() == nil; err = c.runOnce(ctx) {
+			// Only a process that does not get as far as ready is backed off.
+			if failedStarts++; c.currentState().ready {
+				failedStarts = 0
+			}
 			k.Log.Error("Restarting a container", "pod", pod.Name, "error", err)
 			c.update(func(s *state) {
 				s.ready, s.waiting = false, &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff", Message: err.Error()}
@@ -80,7 +85,7 @@ func (k *Kubelet) startContainer(ctx context.Context, pod *corev1.Pod, runtime R
 			})
 			select {
 			case <-ctx.Done():
-			case <-time.After(restartDelay * time.Duration(min(c.currentState().restarts, 10))):
+			case <-time.After(restartDelay * time.Duration(min(1+failedStarts, 10))):
 			}
 		}
 	}()
