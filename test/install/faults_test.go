@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
@@ -164,6 +165,7 @@ func kueueIsStopped(p *platform) {
 			p.T.Errorf("creating a Job in %s without Kueue gives %v", namespace, err)
 		}
 	}
+	p.backdateVisibilityOutage()
 	p.eventuallyStack("a finding on the visibility API", hasFinding(v1alpha1.FindingVisibilityAPIUnavailable))
 	p.WaitStack(stackName, v1alpha1.ConditionReady, metav1.ConditionFalse, "")
 	if diff := cmp.Diff(before, p.queues()); diff != "" {
@@ -173,6 +175,17 @@ func kueueIsStopped(p *platform) {
 	p.MustKubectl("uncordon", systemNode)
 	p.converged(withQueue("new", "1"))
 	jobs.comesThrough()
+}
+
+// backdateVisibilityOutage leaves 5 seconds of the operator's grace of 30, so that it must still wake by itself.
+func (p *platform) backdateVisibilityOutage() {
+	p.T.Helper()
+	p.Eventually("the visibility API to be down", func() error {
+		patch := fmt.Appendf(nil, `[{"op": "test", "path": "/status/conditions/0/status", "value": "False"},
+			{"op": "replace", "path": "/status/conditions/0/lastTransitionTime", "value": %q}]`, time.Now().Add(-25*time.Second).UTC().Format(time.RFC3339))
+		return p.Clientset.Discovery().RESTClient().Patch(types.JSONPatchType).
+			AbsPath("/apis/apiregistration.k8s.io/v1/apiservices/v1beta2.visibility.kueue.x-k8s.io/status").Body(patch).Do(p.T.Context()).Error()
+	})
 }
 
 func apiServerIsRestarted(p *platform) {
