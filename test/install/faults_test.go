@@ -215,8 +215,9 @@ func standbyTakesOver(p *platform) {
 	// A frozen leader neither gives its Lease back nor restarts to compete for it, like one on a lost node.
 	p.Must(syscall.Kill(leader.PID, syscall.SIGSTOP))
 	defer func() { p.Must(syscall.Kill(leader.PID, syscall.SIGKILL)) }()
+	// The standby waits for as long as the Lease itself says, and writes its own duration when it takes over.
 	held := lease()
-	p.Get(held)
+	p.Update(held, func() { held.Spec.LeaseDurationSeconds = new(int32(2)) })
 	p.declare(withQueue("after-failover", "1"))
 	p.converged(withQueue("after-failover", "1"))
 	taken := lease()
