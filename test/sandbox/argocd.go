@@ -67,6 +67,7 @@ func (c *Cluster) InstallArgoCD(ctx context.Context) error {
 			"ARGOCD_BINARY_NAME=" + role, "ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false",
 			"ARGOCD_ASK_PASS_SOCK=" + filepath.Join(home, "ask-pass.sock"), "ARGOCD_PLUGINSOCKFILEPATH=" + home,
 			"HOME=" + home, "TMPDIR=" + home, "KUBECONFIG=" + kubeconfig, "SSL_CERT_FILE=" + c.pair(authority).CertFile(),
+			"GOGC=300", // each refresh parses megabytes of Kueue's CRDs, on cores that the tests need
 			"PATH=" + c.BinDir() + string(os.PathListSeparator) + os.Getenv("PATH"),
 		}, append(args, "--redis="+redis, "--metrics-port=0", "--loglevel=warn")...)
 	}
