@@ -28,7 +28,7 @@ func TestDelivery(t *testing.T) {
 	}{
 		{"AppOfApps", testAppOfApps},
 		{"InstallYAML", testInstallYAML},
-		{"GitURL", testGitURL},
+		{"GitURL", testGitURL(t)},
 		{"Bundle", testBundle},
 	} {
 		t.Run(step.name, func(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -38,14 +39,27 @@ func decodeObject(t *testing.T, document string) *unstructured.Unstructured {
 // run runs a program in dir with more environment, and returns what it prints.
 func run(t *testing.T, dir string, env []string, program string, args ...string) string {
 	t.Helper()
-	var stderr bytes.Buffer
+	return start(t, dir, env, program, args...)(t)
+}
+
+// start is like run, but waits only when asked. The program is killed at the end of the test, if it still runs.
+func start(t *testing.T, dir string, env []string, program string, args ...string) (wait func(*testing.T) string) {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
 	command := exec.CommandContext(t.Context(), program, args...)
-	command.Dir, command.Env, command.Stderr = dir, append(os.Environ(), env...), &stderr
-	stdout, err := command.Output()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s%s", command, err, stdout, &stderr)
+	command.Dir, command.Env, command.Stdout, command.Stderr = dir, append(os.Environ(), env...), &stdout, &stderr
+	if err := command.Start(); err != nil {
+		t.Fatal(err)
 	}
-	return string(stdout)
+	ended := sync.OnceValue(command.Wait)
+	t.Cleanup(func() { _ = ended() })
+	return func(t *testing.T) string {
+		t.Helper()
+		if err := ended(); err != nil {
+			t.Fatalf("%s: %v\n%s%s", command, err, &stdout, &stderr)
+		}
+		return stdout.String()
+	}
 }
 
 func readFile(t *testing.T, path ...string) string {
