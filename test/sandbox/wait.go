@@ -25,11 +25,14 @@ func (c *Cluster) WaitFor(ctx context.Context, what string, check func(context.C
 		ctx, cancel = context.WithTimeout(ctx, waitTimeout)
 		defer cancel()
 	}
-	for period := pollPeriod / 4; ; period = min(2*period, 2*pollPeriod) {
+	for period := pollPeriod / 4; ; period *= 2 {
+		began := time.Now()
 		err := check(ctx)
 		if err == nil {
 			return nil
 		}
+		// A cheap check is repeated sooner than one that runs a program, or that finds the machine busy.
+		period = min(period, max(20*time.Since(began), pollPeriod/2), 2*pollPeriod)
 		for _, server := range c.servers {
 			if err := server.Err(); err != nil {
 				return fmt.Errorf("waiting for %s: %w", what, err)
