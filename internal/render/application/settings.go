@@ -139,6 +139,10 @@ func removeOrCorrect(name string, known map[string]*bool) string {
 
 func (c *settingsCheck) checkConfiguration(text string, path *field.Path) {
 	content, err := treeFromYAML(text)
+	if errors.Is(err, errAliasesTooLarge) {
+		c.invalid(path, err.Error())
+		return
+	}
 	if err != nil || len(content) == 0 {
 		c.invalid(path, "must be Kueue's whole Configuration as a YAML string; config is the simpler way to change it")
 		return

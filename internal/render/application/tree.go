@@ -32,6 +32,9 @@ func treeFromJSON(data []byte) (tree, error) {
 }
 
 func treeFromYAML(text string) (tree, error) {
+	if err := checkAliases(text); err != nil {
+		return nil, err
+	}
 	data, err := yaml.YAMLToJSON([]byte(text))
 	if err != nil {
 		return nil, err
