@@ -56,6 +56,37 @@ var (
 	oldestRelease, newestRelease = &releases[0], &releases[len(releases)-1]
 )
 
+// lateGates lists, for each patch whose source was read, the gates that the next one read has and it lacks.
+var lateGates = map[string][]string{
+	"0.17.0": {"FinishOrphanedWorkloads", "RejectUpdatesToCQWithInvalidOnFlavors"},
+	"0.17.1": {
+		"CleanupProvisioningRequestsOnEviction", "DeferRayServiceFinalizationForRedisCleanup", "SkipReassignmentForPodOwnedWorkloads",
+		"TASCacheNodeMatchResults", "TASCachingRemainingResources", "TASHandleOverlappingFlavors",
+		"TASRecomputeAssignmentWithinSchedulingCycle", "TASReplaceNodeDueToNotReadyOverFixedTime", "VectorizedResourceRequests",
+		"WorkloadIdentifierAnnotations",
+	},
+	"0.19.0": {
+		"FlavorFungibilityPreserveScanProgress", "LWSImmutableGroupSize", "MultiKueueRemoteSpecSync",
+		"RecomputeAssignmentUponPreemptionTargetsOverlap", "SkipAncestorCheckForDeletedWorkloads", "TASValidateWorkloadSliceSize",
+		"WorkloadValidateResourcesAreNonNegative", "WorkloadValidationForPodSetMetadata",
+	},
+	"0.19.1": {"PodIntegrationValidateGroupOwner", "PrioritizePreemptorWorkloads", "TASCacheTopologyTree", "ValidateRayAndSparkJobUpdates"},
+}
+
+// predates reports whether a version is known to be older than the patch of its minor that added a gate.
+func predates(text, gate string) bool {
+	exact, err := version.ParseSemantic(text)
+	if err != nil {
+		return false
+	}
+	for patch, gates := range lateGates {
+		if lacking := version.MustParseSemantic(patch); exact.Minor() == lacking.Minor() && lacking.AtLeast(exact) && slices.Contains(gates, gate) {
+			return true
+		}
+	}
+	return false
+}
+
 // releaseOf returns the known release that is nearest to a version.
 func releaseOf(text string) *release {
 	if wanted, ok := minorOf(text); ok {

@@ -110,6 +110,8 @@ func (c *settingsCheck) checkGates(overrides, values tree) {
 			c.forbid(path.Index(i), "the chart registers the visibility API even so, and with nothing to serve it no namespace can be deleted: leave this gate on")
 		case !exists:
 			c.unknown(path.Index(i).Child("name"), fmt.Sprintf("feature gate %q", gate.Name), removeOrCorrect(gate.Name, known))
+		case predates(c.install.Version, gate.Name):
+			c.unknown(path.Index(i).Child("name"), fmt.Sprintf("feature gate %q", gate.Name), "use a later patch, which has it, or remove it")
 		case locked != nil && *locked != gate.Enabled && isKnown(c.install.Version):
 			c.invalid(path.Index(i).Child("enabled"), fmt.Sprintf("Kueue %s locks %s to %t, and would not start: remove the gate", c.install.Version, gate.Name, *locked))
 		}

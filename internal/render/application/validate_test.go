@@ -114,3 +114,32 @@ func TestCheckVersion(t *testing.T) {
 		}
 	}
 }
+
+func TestAGateIsRefusedBeforeThePatchThatAddedIt(t *testing.T) {
+	for _, test := range []struct {
+		version, gate string
+		refused       bool
+	}{
+		{"0.19.0", "TASCacheTopologyTree", true},
+		{"0.19.1", "TASCacheTopologyTree", true},
+		{"0.19.2", "TASCacheTopologyTree", false},
+		{"0.19.*", "TASCacheTopologyTree", false},
+		{"0.19.0", "LWSImmutableGroupSize", true},
+		{"0.19.1", "LWSImmutableGroupSize", false},
+		{"0.17.0", "FinishOrphanedWorkloads", true},
+		{"0.17.1", "FinishOrphanedWorkloads", false},
+		{"0.19.0", "FinishOrphanedWorkloads", false},
+	} {
+		errs := Validate(parseInstall(t, "{version: "+test.version+", featureGates: [{name: "+test.gate+", enabled: true}]}"))
+		if (len(errs) > 0) != test.refused || (test.refused && !strings.Contains(errs[0].Detail, "later patch")) {
+			t.Errorf("%s on %s: got %v, want refused=%t", test.gate, test.version, errs, test.refused)
+		}
+	}
+	for patch, gates := range lateGates {
+		for _, gate := range gates {
+			if _, known := releaseOf(patch).featureGates()[gate]; !known {
+				t.Errorf("no patch after %s has %s", patch, gate)
+			}
+		}
+	}
+}
