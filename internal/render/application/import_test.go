@@ -76,6 +76,10 @@ func TestImportOfHandWrittenApplications(t *testing.T) {
 			  {name: controllerManager.replicas, value: "3"}, {name: enablePrometheus, value: "true"}, {name: "a[0]", value: b}]}}`,
 			`{version: 0.19.1, helmValues: {controllerManager: {replicas: 3}, enablePrometheus: true}}`, []string{`"a[0]"`, exempts},
 		},
+		"a null over a value still removes the chart's default": {
+			`source: {helm: {valuesObject: {controllerManager: {replicas: 2}}, parameters: [{name: controllerManager.replicas, value: "null"}]}}`,
+			`{version: 0.19.1, helmValues: {controllerManager: {replicas: null}}}`, []string{exempts},
+		},
 		"port-forward": {
 			`source: {helm: {valuesObject: {enableKueueViz: true, controllerManager: {nodeSelector: {pool: a}}, kueueViz: {
 			  frontend: {nodeSelector: {pool: a}, ingress: {enabled: false}},

@@ -101,16 +101,17 @@ func (t tree) fits(out any, path ...string) bool {
 	return err == nil && len(unknown) == 0
 }
 
-// nulls says what a merge does with a null for a key that the base lacks.
-type nulls bool
+// nulls says which of a patch's nulls a merge keeps. One that reaches Helm removes the chart's own default.
+type nulls int
 
 const (
-	dropNulls nulls = false // as RFC 7386 says
-	keepNulls nulls = true  // for Helm, which then removes the chart's own default
+	dropNulls          nulls = iota // as RFC 7386 says
+	keepUnmatchedNulls              // those for a key that the base lacks
+	keepNulls                       // as Helm layers values
 )
 
 // merged returns t with a JSON merge patch applied. Neither is changed.
-func (t tree) merged(patch tree, unmatched nulls) tree {
+func (t tree) merged(patch tree, mode nulls) tree {
 	out := make(tree, len(t)+len(patch))
 	maps.Copy(out, t)
 	for key, value := range patch {
@@ -119,8 +120,8 @@ func (t tree) merged(patch tree, unmatched nulls) tree {
 		switch {
 		case isObject:
 			base, _ := old.(map[string]any)
-			out[key] = map[string]any(tree(base).merged(object, unmatched))
-		case value == nil && (exists || unmatched == dropNulls):
+			out[key] = map[string]any(tree(base).merged(object, mode))
+		case value == nil && (mode == dropNulls || (mode == keepUnmatchedNulls && exists)):
 			delete(out, key)
 		default:
 			out[key] = value

@@ -69,7 +69,7 @@ func effectiveValues(install *v1alpha1.Install, operatorNamespace string) (tree,
 	if err != nil {
 		return nil, fmt.Errorf("helmValues: %w", err)
 	}
-	return values.merged(patch, keepNulls), nil
+	return values.merged(patch, keepUnmatchedNulls), nil
 }
 
 // typedValues are the values before helmValues. Without kueueViz they still turn its Ingresses off,
