@@ -98,9 +98,13 @@ func plainName(values []string) string {
 }
 
 // poolName never renames a flavor that exists, since queues name it: of two pools that want one name, the
-// newcomer gets the hash.
+// newcomer gets the hash. That covers only the labels of groupBy, so an edit of nodeSelector keeps it.
 func (r *renderer) poolName(pool *pool, contested bool) string {
-	digest := sha256.Sum256([]byte(pool.labels.String()))
+	identity := labels.Set{}
+	for _, key := range r.stack.Spec.FlavorDiscovery.GroupBy {
+		identity[key] = pool.labels[key]
+	}
+	digest := sha256.Sum256([]byte(identity.String()))
 	suffix := "-" + hex.EncodeToString(digest[:4])
 	hashed := strings.TrimRight(pool.plainName[:min(len(pool.plainName), maxDiscoveredName-len(suffix))], "-.") + suffix
 	if r.flavorNamed(hashed) != nil || len(pool.plainName) > maxDiscoveredName {
@@ -138,6 +142,9 @@ func (r *renderer) flavorsToKeep() map[string]kueue.ResourceFlavorSpec {
 	}
 	for _, queue := range r.facts.catalog.ClusterQueues {
 		named.Insert(FlavorsOf(queue.Spec.ResourceGroups)...)
+	}
+	for _, cohort := range r.facts.catalog.Cohorts {
+		named.Insert(FlavorsOf(cohort.Spec.ResourceGroups)...)
 	}
 	specs := map[string]kueue.ResourceFlavorSpec{}
 	for name, live := range r.facts.catalog.Flavors {

@@ -69,6 +69,30 @@ func TestDiscoveredFlavorKeepsItsNameAndOutlivesItsNodes(t *testing.T) {
 	}
 }
 
+// Queues name these flavors, so no release may change the hash.
+func TestHashedNameDependsOnlyOnTheLabelsOfGroupBy(t *testing.T) {
+	long := strings.Repeat("x", 63)
+	state := clustertest.State(clustertest.Node("1", "type", long, "zone", "eu", "batch", "any"))
+	for _, selector := range []string{"{}", "{batch: any}"} {
+		flavors := render(t, `{flavorDiscovery: {groupBy: [type, zone], nodeSelector: `+selector+`}}`, state).Flavors
+		if got, want := flavors[0].Name, long[:54]+"-7c68c569"; got != want {
+			t.Errorf("with nodeSelector %s the name is %s, want %s", selector, got, want)
+		}
+	}
+}
+
+func TestDiscoveredFlavorStaysForTheCohortOfAnotherStack(t *testing.T) {
+	const spec = `{flavorDiscovery: {groupBy: [type]}}`
+	state := clustertest.State(clustertest.Node("1", "type", "big"))
+	clustertest.Apply(state, render(t, spec, state).Objects()...)
+	other := clustertest.Stack(t, "other", `{cohorts: [{name: c, quotas: [{flavor: big, nominalQuota: {cpu: 1}}]}]}`)
+	clustertest.Apply(state, queues.Render(other, queues.Facts{}).Objects()...)
+	state.Remove(cluster.KindNode, "", "1")
+	if diff := cmp.Diff(map[string]string{"type=big": "big"}, flavorsByLabels(render(t, spec, state))); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestDeclaredFlavorReplacesADiscoveredOne(t *testing.T) {
 	state := clustertest.State(clustertest.Node("1", "type", "spot"), clustertest.Node("2", "type", "gpu"))
 	result := render(t, `{flavorDiscovery: {groupBy: [type]}, flavors: [{name: spot, nodeLabels: {type: spot, os: linux}}, {name: gpu, nodeLabels: {other: x}}]}`, state)
