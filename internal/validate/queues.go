@@ -18,6 +18,7 @@ func queue(queue *v1alpha1.Queue, path *field.Path) field.ErrorList {
 	errs := slices.Concat(
 		metadata(queue.Metadata, path),
 		quotas(queue.Quotas, path.Child("quotas")),
+		queueBounds(queue.Quotas, path.Child("quotas")),
 		lendingWithinNominal(queue.Quotas, path.Child("quotas")),
 		ordered(metavalidation.ValidateLabelSelector(
 			queue.NamespaceSelector.ToMeta(), metavalidation.LabelSelectorValidationOptions{}, path.Child("namespaceSelector"))),

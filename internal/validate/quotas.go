@@ -20,8 +20,12 @@ const (
 	maxGroups         = 16
 	maxGroupFlavors   = 64
 	maxGroupResources = 64
-	maxGroupPairs     = 512
-	maxResources      = 256
+)
+
+// Kueue's further bounds on those of a ClusterQueue.
+const (
+	maxGroupPairs = 512
+	maxResources  = 256
 )
 
 func quotas(quotas []v1alpha1.Quota, path *field.Path) field.ErrorList {
@@ -131,21 +135,32 @@ func zerosToAdd(quotas []v1alpha1.Quota, group, other queues.Group) []string {
 
 func groupBounds(quotas []v1alpha1.Quota, groups []queues.Group, path *field.Path) field.ErrorList {
 	var errs field.ErrorList
-	atMost := func(limit, count int, what string) {
-		if count > limit {
-			errs = append(errs, field.Forbidden(path, fmt.Sprintf(
-				"%d %s, and Kueue allows %d: remove some, or split them over two queues", count, what, limit)))
-		}
-	}
-	resources := 0
 	for _, group := range groups {
-		in := " in the resource group of flavor " + quotas[group.Entries[0]].Flavor
-		atMost(maxGroupFlavors, len(group.Entries), "flavors"+in)
-		atMost(maxGroupResources, len(group.Resources), "resources"+in)
-		atMost(maxGroupPairs, len(group.Entries)*len(group.Resources), "pairs of flavor and resource"+in)
+		errs = append(errs, atMost(maxGroupFlavors, len(group.Entries), "flavors"+within(quotas, group), path)...)
+		errs = append(errs, atMost(maxGroupResources, len(group.Resources), "resources"+within(quotas, group), path)...)
+	}
+	return append(errs, atMost(maxGroups, len(groups), "different lists of resources", path)...)
+}
+
+func queueBounds(quotas []v1alpha1.Quota, path *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	resources := 0
+	for _, group := range queues.Groups(quotas) {
+		pairs := len(group.Entries) * len(group.Resources)
+		errs = append(errs, atMost(maxGroupPairs, pairs, "pairs of flavor and resource"+within(quotas, group), path)...)
 		resources += len(group.Resources)
 	}
-	atMost(maxGroups, len(groups), "different lists of resources")
-	atMost(maxResources, resources, "resources")
-	return errs
+	return append(errs, atMost(maxResources, resources, "resources", path)...)
+}
+
+func within(quotas []v1alpha1.Quota, group queues.Group) string {
+	return " in the resource group of flavor " + quotas[group.Entries[0]].Flavor
+}
+
+func atMost(limit, count int, what string, path *field.Path) field.ErrorList {
+	if count <= limit {
+		return nil
+	}
+	return field.ErrorList{field.Forbidden(path, fmt.Sprintf(
+		"%d %s, and Kueue allows %d: remove some, or split them over two queues or cohorts", count, what, limit))}
 }

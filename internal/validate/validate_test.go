@@ -84,6 +84,8 @@ func TestWhatKueueAllowsIsValid(t *testing.T) {
 	for _, spec := range []string{
 		`{}`,
 		withQuotas(repeat(64, `{flavor: f%d, nominalQuota: {`+repeat(8, "r%d: 0")+`}}`)),
+		`{cohorts: [{name: c, quotas: [` + repeat(57, `{flavor: f%d, nominalQuota: {`+repeat(9, "r%d: 1")+`}}`) + `]}]}`,
+		`{cohorts: [{name: c, quotas: [` + repeat(5, `{flavor: f%[1]d, nominalQuota: {`+repeat(52, "r%%[1]d-%d: 1")+`}}`) + `]}]}`,
 		`{cohorts: [{name: c, parentName: p, quotas: [{flavor: f, nominalQuota: {cpu: 0}, lendingLimit: {cpu: 5}}], fairSharing: {weight: 0}}]}`,
 		`{queues: [{name: p, namespaceSelector: {}, localQueues: [{name: a}, {name: a, namespace: ns}]}, {name: q, namespaceSelector: {}, localQueues: [{name: a}]}]}`,
 		`{flavors: [{name: f, tolerations: [{operator: Exists}], nodeTaints: [{key: a, effect: NoSchedule}, {key: a, effect: NoExecute}]}]}`,
