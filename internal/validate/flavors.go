@@ -19,8 +19,8 @@ const (
 )
 
 func flavor(flavor *v1alpha1.Flavor, path *field.Path) field.ErrorList {
-	errs := metadata(flavor.Metadata, path)
-	errs = append(errs, labels(flavor.NodeLabels, path.Child("nodeLabels"))...)
+	errs := fieldcheck.Metadata(flavor.Metadata, path)
+	errs = append(errs, fieldcheck.Labels(flavor.NodeLabels, path.Child("nodeLabels"))...)
 
 	seen := sets.New[v1alpha1.Taint]()
 	for i, taint := range flavor.NodeTaints {
@@ -36,7 +36,7 @@ func flavor(flavor *v1alpha1.Flavor, path *field.Path) field.ErrorList {
 }
 
 func discovery(discovery *v1alpha1.FlavorDiscovery, path *field.Path) field.ErrorList {
-	errs := labels(discovery.NodeSelector, path.Child("nodeSelector"))
+	errs := fieldcheck.Labels(discovery.NodeSelector, path.Child("nodeSelector"))
 	for i, key := range discovery.GroupBy {
 		errs = append(errs, metavalidation.ValidateLabelName(key, path.Child("groupBy").Index(i))...)
 	}
@@ -49,7 +49,7 @@ func discovery(discovery *v1alpha1.FlavorDiscovery, path *field.Path) field.Erro
 }
 
 func topology(topology *v1alpha1.Topology, path *field.Path) field.ErrorList {
-	errs := metadata(topology.Metadata, path)
+	errs := fieldcheck.Metadata(topology.Metadata, path)
 	seen := sets.New[string]()
 	for i, level := range topology.Levels {
 		path, key := path.Child("levels").Index(i).Child("nodeLabel"), level.NodeLabel

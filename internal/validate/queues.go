@@ -12,22 +12,23 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/validate/fieldcheck"
 )
 
 func queue(queue *v1alpha1.Queue, path *field.Path) field.ErrorList {
 	errs := slices.Concat(
-		metadata(queue.Metadata, path),
+		fieldcheck.Metadata(queue.Metadata, path),
 		quotas(queue.Quotas, path.Child("quotas")),
 		queueBounds(queue.Quotas, path.Child("quotas")),
 		lendingWithinNominal(queue.Quotas, path.Child("quotas")),
-		ordered(metavalidation.ValidateLabelSelector(
+		fieldcheck.Sorted(metavalidation.ValidateLabelSelector(
 			queue.NamespaceSelector.ToMeta(), metavalidation.LabelSelectorValidationOptions{}, path.Child("namespaceSelector"))),
 		fairSharing(queue.FairSharing, path),
 		checkedFlavors(queue, path),
 	)
 	for i, local := range queue.LocalQueues {
 		path := path.Child("localQueues").Index(i)
-		errs = append(errs, metadata(local.Metadata, path)...)
+		errs = append(errs, fieldcheck.Metadata(local.Metadata, path)...)
 		errs = append(errs, fairSharing(local.FairSharing, path)...)
 	}
 	return errs
@@ -95,7 +96,7 @@ func cohorts(cohorts []v1alpha1.Cohort, path *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	for i, cohort := range cohorts {
 		path := path.Index(i)
-		errs = append(errs, metadata(cohort.Metadata, path)...)
+		errs = append(errs, fieldcheck.Metadata(cohort.Metadata, path)...)
 		errs = append(errs, quotas(cohort.Quotas, path.Child("quotas"))...)
 		errs = append(errs, fairSharing(cohort.FairSharing, path)...)
 		// Kueue accepts a cycle, and then admits nothing in it. Each is reported once, at its first name.

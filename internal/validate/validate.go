@@ -3,11 +3,6 @@
 package validate
 
 import (
-	"slices"
-	"strings"
-
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
@@ -38,26 +33,7 @@ func Stack(stack *v1alpha1.KueueStack) field.ErrorList {
 	}
 	errs = append(errs, uniqueLocalQueues(spec.Queues, path.Child("queues"))...)
 	for i, class := range spec.WorkloadPriorityClasses {
-		errs = append(errs, metadata(class.Metadata, path.Child("workloadPriorityClasses").Index(i))...)
+		errs = append(errs, fieldcheck.Metadata(class.Metadata, path.Child("workloadPriorityClasses").Index(i))...)
 	}
-	return errs
-}
-
-func metadata(meta v1alpha1.Metadata, path *field.Path) field.ErrorList {
-	return slices.Concat(
-		labels(meta.Labels, path.Child("labels")),
-		fieldcheck.ReservedKeys(meta.Labels, path.Child("labels")),
-		ordered(apivalidation.ValidateAnnotations(meta.Annotations, path.Child("annotations"))),
-		fieldcheck.ReservedKeys(meta.Annotations, path.Child("annotations")),
-	)
-}
-
-func labels(set v1alpha1.Labels, path *field.Path) field.ErrorList {
-	return ordered(metavalidation.ValidateLabels(set, path))
-}
-
-// ordered sorts errors that come from a walk over a map, which would otherwise rewrite status on each pass.
-func ordered(errs field.ErrorList) field.ErrorList {
-	slices.SortFunc(errs, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
 	return errs
 }

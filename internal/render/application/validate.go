@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -45,10 +44,7 @@ func Validate(install *v1alpha1.Install) field.ErrorList {
 	if install.KueueViz != nil && install.KueueViz.Ingress != nil {
 		errs = append(errs, validateIngress(install.KueueViz.Ingress, installPath.Child("kueueViz", "ingress"))...)
 	}
-	errs = append(errs, checkSettings(install).errs...)
-	// Some of the checks walk maps, and a message in status must not change from pass to pass.
-	slices.SortStableFunc(errs, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
-	return errs
+	return fieldcheck.Sorted(append(errs, checkSettings(install).errs...))
 }
 
 func repositoryProblem(repository string) string {
@@ -72,10 +68,7 @@ func repositoryProblem(repository string) string {
 }
 
 func validateArgoCD(argoCD v1alpha1.ArgoCD, path *field.Path) field.ErrorList {
-	errs := metavalidation.ValidateLabels(argoCD.Labels, path.Child("labels"))
-	errs = append(errs, apivalidation.ValidateAnnotations(argoCD.Annotations, path.Child("annotations"))...)
-	errs = append(errs, fieldcheck.ReservedKeys(argoCD.Labels, path.Child("labels"))...)
-	errs = append(errs, fieldcheck.ReservedKeys(argoCD.Annotations, path.Child("annotations"))...)
+	errs := fieldcheck.Metadata(argoCD.Metadata, path)
 	if _, set := argoCD.Annotations[RefreshAnnotation]; set {
 		errs = append(errs, field.Forbidden(path.Child("annotations").Key(RefreshAnnotation),
 			"Argo CD removes this annotation, and putting it back would never end: set it with kubectl annotate"))
@@ -96,7 +89,7 @@ func isServer(server string) bool {
 }
 
 func validatePlacement(placement *v1alpha1.Placement, path *field.Path) field.ErrorList {
-	errs := metavalidation.ValidateLabels(placement.NodeSelector, path.Child("nodeSelector"))
+	errs := fieldcheck.Labels(placement.NodeSelector, path.Child("nodeSelector"))
 	return append(errs, fieldcheck.Tolerations(placement.Tolerations, path.Child("tolerations"))...)
 }
 

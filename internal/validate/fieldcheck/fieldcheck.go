@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -16,8 +17,28 @@ import (
 // IsReserved says whether a label or an annotation is the operator's to set.
 func IsReserved(key string) bool { return strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/") }
 
-// ReservedKeys refuses the labels or annotations that are the operator's to set.
-func ReservedKeys(set map[string]string, path *field.Path) field.ErrorList {
+// Metadata refuses what the API server would, and the keys that are the operator's to set.
+func Metadata(meta v1alpha1.Metadata, path *field.Path) field.ErrorList {
+	return slices.Concat(
+		Labels(meta.Labels, path.Child("labels")),
+		reservedKeys(meta.Labels, path.Child("labels")),
+		Sorted(apivalidation.ValidateAnnotations(meta.Annotations, path.Child("annotations"))),
+		reservedKeys(meta.Annotations, path.Child("annotations")),
+	)
+}
+
+// Labels refuses a key or a value that no label can have.
+func Labels(set v1alpha1.Labels, path *field.Path) field.ErrorList {
+	return Sorted(metavalidation.ValidateLabels(set, path))
+}
+
+// Sorted orders errors that come from a walk over a map, which would otherwise rewrite status on each pass.
+func Sorted(errs field.ErrorList) field.ErrorList {
+	slices.SortFunc(errs, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
+	return errs
+}
+
+func reservedKeys(set map[string]string, path *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	for _, key := range slices.Sorted(maps.Keys(set)) {
 		if IsReserved(key) {
