@@ -2,7 +2,6 @@
 package findings
 
 import (
-	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -56,8 +55,7 @@ func found(reason string, object v1alpha1.ObjectReference, path *field.Path, mes
 
 func (c *checker) openKueueViz() []Finding {
 	install := c.stack.Spec.Install
-	if install == nil || install.KueueViz == nil || install.KueueViz.Ingress == nil ||
-		cmp.Or(install.KueueViz.Auth, v1alpha1.AuthTokenReview) != v1alpha1.AuthDisabled {
+	if install == nil || install.KueueViz == nil || install.KueueViz.Ingress == nil || install.KueueViz.Auth != v1alpha1.AuthDisabled {
 		return nil
 	}
 	return []Finding{AboutField(v1alpha1.FindingKueueVizUnauthenticated, specPath.Child("install", "kueueViz", "auth"),

@@ -44,9 +44,9 @@ func lookup[K comparable, V queues.Object](objects map[K]V, key K) queues.Object
 	return nil
 }
 
-// Managed returns the live objects that have a stack's label, in the order of Kinds and then by name.
+// managedBy returns the live objects that have a stack's label, in the order of Kinds and then by name.
 // That label is the whole inventory, so a restart forgets nothing.
-func Managed(stack string, state *cluster.State) []queues.Object {
+func managedBy(stack string, state *cluster.State) []queues.Object {
 	return liveObjects(state, Kinds, func(object queues.Object) bool { return object.GetLabels()[v1alpha1.StackLabel] == stack })
 }
 

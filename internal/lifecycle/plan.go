@@ -67,7 +67,7 @@ func Plan(stack *v1alpha1.KueueStack, rendered *queues.Result, state *cluster.St
 	}
 
 	declared := declaredBy(rendered)
-	leftovers := slices.DeleteFunc(Managed(stack.Name, state), func(live queues.Object) bool {
+	leftovers := slices.DeleteFunc(managedBy(stack.Name, state), func(live queues.Object) bool {
 		return declared.Has(queues.RefOf(live)) || mayBeDeclared(live, rendered)
 	})
 	return append(steps, p.retire(leftovers, desired)...)
@@ -111,20 +111,6 @@ func (p *planner) write(step Step) []Step {
 		return []Step{step.as(Update)}
 	}
 	return nil
-}
-
-// move keeps the rest of a LocalQueue up to date while it cannot move.
-func (p *planner) move(step Step) []Step {
-	desired, live := step.Desired.(*kueue.LocalQueue), step.Live.(*kueue.LocalQueue)
-	obstacle := moveObstacle(desired, p.state)
-	if obstacle == "" {
-		return []Step{step.as(Move)}
-	}
-	meanwhile := desired.DeepCopy()
-	meanwhile.Spec.ClusterQueue = live.Spec.ClusterQueue
-	queues.Seal(meanwhile)
-	return append(p.write(Step{Ref: step.Ref, Desired: meanwhile, Live: live}), step.because(AwaitMove, v1alpha1.ReasonMovePending,
-		fmt.Sprintf("moves from %s to %s once %s", live.Spec.ClusterQueue, desired.Spec.ClusterQueue, obstacle)))
 }
 
 func (s Step) as(action Action) Step {

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"reflect"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -118,5 +117,3 @@ func removes(patch map[string]any) bool {
 	}
 	return false
 }
-
-func sameSource(a, b *application.Source) bool { return reflect.DeepEqual(a, b) }

@@ -3,6 +3,7 @@ package install
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -79,6 +80,8 @@ func isCompared(f *facts) bool {
 	compared := f.app.Status.Sync.ComparedTo
 	return sameSource(&compared.Source, f.app.Spec.Source) && sameCluster(compared.Destination, f.install.ArgoCD.Destination)
 }
+
+func sameSource(a, b *application.Source) bool { return reflect.DeepEqual(a, b) }
 
 func isSynced(f *facts) bool {
 	status := f.app.Status
