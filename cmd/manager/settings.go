@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
@@ -49,6 +50,12 @@ func (s *settings) check(arguments []string) error {
 		return fmt.Errorf("unexpected argument %q: the manager takes only flags, written as --flag=value", arguments[0])
 	case s.nodeSettleTime < 0:
 		return fmt.Errorf("--node-settle-time is %s: use 0s or more", s.nodeSettleTime)
+	}
+	// The server would fall back to a self-signed certificate, and say nothing.
+	if server := &s.metricsServer; server.SecureServing && server.CertDir != "" {
+		if _, err := tls.LoadX509KeyPair(filepath.Join(server.CertDir, server.CertName), filepath.Join(server.CertDir, server.KeyName)); err != nil {
+			return fmt.Errorf("--metrics-cert-path must hold the certificate and its key: %w", err)
+		}
 	}
 	return nil
 }
