@@ -38,7 +38,7 @@ type LabelValue = string
 type AnnotationValue = string
 
 // Quantity is an amount that is not negative, such as 8, 500m, "1.5" or 64Gi.
-// It takes two aliases, because controller-gen looks through the first.
+// It is resource.Quantity, by way of a second alias because controller-gen looks through the first.
 type Quantity = boundedQuantity
 
 // +kubebuilder:validation:XIntOrString

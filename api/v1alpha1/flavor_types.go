@@ -11,6 +11,8 @@ type Flavor struct {
 
 	// nodeLabels select the flavor's nodes. Kueue adds them to the node selector of the pods that it admits.
 	// +optional
+	// +kubebuilder:validation:Type=object
+	// +mapType=atomic
 	// +kubebuilder:validation:XValidation:rule="size(self) <= 8",message="Kueue allows a flavor at most 8 nodeLabels"
 	NodeLabels Labels `json:"nodeLabels,omitempty"`
 
@@ -43,6 +45,8 @@ type FlavorDiscovery struct {
 
 	// nodeSelector limits discovery to the nodes that have these labels.
 	// +optional
+	// +kubebuilder:validation:Type=object
+	// +mapType=atomic
 	NodeSelector Labels `json:"nodeSelector,omitempty"`
 }
 

@@ -91,7 +91,7 @@ type ArgoCD struct {
 	// +kubebuilder:default=default
 	Project ObjectName `json:"project,omitempty"`
 
-	// destination is this cluster, as Argo CD knows it.
+	// destination is this cluster, as Argo CD knows it. Unset, it is the server https://kubernetes.default.svc.
 	// +optional
 	// +kubebuilder:default={server: "https://kubernetes.default.svc"}
 	Destination Destination `json:"destination,omitzero"`
@@ -118,6 +118,8 @@ type Destination struct {
 type Placement struct {
 	// nodeSelector holds the labels that the nodes must have.
 	// +optional
+	// +kubebuilder:validation:Type=object
+	// +mapType=atomic
 	NodeSelector Labels `json:"nodeSelector,omitempty"`
 
 	// tolerations let the pods onto tainted nodes.

@@ -297,6 +297,7 @@ spec:
                       these labels.
                     maxProperties: 64
                     type: object
+                    x-kubernetes-map-type: atomic
                 required:
                 - groupBy
                 type: object
@@ -339,6 +340,7 @@ spec:
                         them to the node selector of the pods that it admits.
                       maxProperties: 64
                       type: object
+                      x-kubernetes-map-type: atomic
                       x-kubernetes-validations:
                       - message: Kueue allows a flavor at most 8 nodeLabels
                         rule: size(self) <= 8
@@ -468,7 +470,7 @@ spec:
                         default:
                           server: https://kubernetes.default.svc
                         description: destination is this cluster, as Argo CD knows
-                          it.
+                          it. Unset, it is the server https://kubernetes.default.svc.
                         properties:
                           name:
                             description: name is the name under which the cluster
@@ -683,6 +685,7 @@ spec:
                           must have.
                         maxProperties: 64
                         type: object
+                        x-kubernetes-map-type: atomic
                       tolerations:
                         description: tolerations let the pods onto tainted nodes.
                         items:
