@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -73,23 +72,7 @@ func (p *printer) table(indent int, rows [][]styled) {
 	}
 }
 
-// counted words a number of things, such as "1 job" or "2 jobs".
-func counted[N int | int32](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func age(since, now time.Time) string { return duration.HumanDuration(max(0, now.Sub(since))) }
-
-func join[S ~string](names []S) string {
-	words := make([]string, len(names))
-	for i, name := range names {
-		words[i] = string(name)
-	}
-	return strings.Join(words, ", ")
-}
 
 func (p *printer) heading(text string) {
 	p.blank()

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/plan"
+	"github.com/kueuestack/kueuestack/internal/prose"
 )
 
 // These keep a plan within the size of a comment on a pull request.
@@ -71,6 +71,6 @@ func (p *printer) changesMarkdown(changes []plan.Change) {
 
 // codeCell returns text as a code span that is safe in a table's cell.
 func codeCell(text string) string {
-	text = safe(diagnose.Clip(text, markdownValueSize))
+	text = safe(prose.Clip(text, markdownValueSize))
 	return "`" + strings.NewReplacer("`", "'", `\|`, `\ \|`, "|", `\|`).Replace(text) + "`"
 }

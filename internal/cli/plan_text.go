@@ -8,6 +8,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/internal/lifecycle"
 	"github.com/kueuestack/kueuestack/internal/plan"
+	"github.com/kueuestack/kueuestack/internal/prose"
 )
 
 // shownJobs is how many jobs are named for one effect and cause. JSON has them all.
@@ -30,7 +31,7 @@ func effectsOf(made *plan.Plan) []effect {
 	var effects []effect
 	add := func(jobs []plan.Job, verb string, style func(string) styled) {
 		if len(jobs) > 0 {
-			effects = append(effects, effect{counted(len(jobs), "job") + " would " + verb, style, byCause(jobs)})
+			effects = append(effects, effect{prose.Counted(len(jobs), "job") + " would " + verb, style, byCause(jobs)})
 		}
 	}
 	add(made.Evict, "be evicted", red)
@@ -43,9 +44,9 @@ func effectsOf(made *plan.Plan) []effect {
 		if contest.Outcome == plan.OutcomeEvict {
 			verb, style = "be evicted", red
 		}
-		title := fmt.Sprintf("About %d of %s would %s", contest.Count, counted(len(contest.Among), "job"), verb)
+		title := fmt.Sprintf("About %d of %s would %s", contest.Count, prose.Counted(len(contest.Among), "job"), verb)
 		if contest.Count == 0 || contest.Count == len(contest.Among) {
-			title = counted(len(contest.Among), "job") + " might " + verb
+			title = prose.Counted(len(contest.Among), "job") + " might " + verb
 		}
 		effects = append(effects, effect{title, style, []effectCause{{sentence(contest.Message), contest.Among}}})
 	}
@@ -88,7 +89,7 @@ func (c effectCause) names(mark func(string) string) string {
 	if more := len(c.jobs) - len(names); more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))
 	}
-	return join(names)
+	return prose.Join(names)
 }
 
 // planSummary is the one sentence that a reviewer reads first.
@@ -109,7 +110,7 @@ func planSummary(made *plan.Plan, effects []effect) string {
 			refused++
 		}
 	}
-	changes := counted(len(made.Changes), "change")
+	changes := prose.Counted(len(made.Changes), "change")
 	if refused > 0 {
 		changes += fmt.Sprintf(", of which %d would be refused", refused)
 	}

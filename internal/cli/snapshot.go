@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/prose"
 )
 
 func newSnapshotCommand(a *app) *cobra.Command {
@@ -61,7 +62,7 @@ func (a *app) takeSnapshot(ctx context.Context, out io.Writer) error {
 	}
 	maps.DeleteFunc(unread, func(_ cluster.Kind, access cluster.Access) bool { return access != cluster.Forbidden })
 	if len(unread) > 0 {
-		p.warning("the snapshot lacks what you may not list in all namespaces: " + join(slices.Sorted(maps.Keys(unread))))
+		p.warning("the snapshot lacks what you may not list in all namespaces: " + prose.Join(slices.Sorted(maps.Keys(unread))))
 	}
 	return p.err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/prose"
 )
 
 const (
@@ -129,7 +130,7 @@ func (p *answerPrinter) causes(s *clusterStatus) {
 			int(cause.Count), cause.ClusterQueue, cause.WaitingSince.Time)
 	}
 	if more := len(s.Diagnoses) - len(shown) + int(s.OmittedDiagnoses); more > 0 {
-		p.linef("  and %s", counted(more, "more cause"))
+		p.linef("  and %s", prose.Counted(more, "more cause"))
 	}
 	if len(shown) > 0 {
 		p.linef("  For the jobs and the fixes: %s", cyan(p.app.whyCommand("-A")))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/prose"
 	"github.com/kueuestack/kueuestack/internal/source"
 )
 
@@ -127,7 +128,7 @@ func (p *answerPrinter) line(e *diagnose.Explanation) {
 			holds = append(holds, fmt.Sprintf("%s %s on %s", &share.Amount, share.Resource, share.Flavor))
 		}
 		rows = append(rows, []styled{
-			plain(holder.Kind + " " + holder.Namespace + "/" + holder.Name), plain(join(holds)),
+			plain(holder.Kind + " " + holder.Namespace + "/" + holder.Name), plain(prose.Join(holds)),
 			faint(fmt.Sprintf("ClusterQueue %s, priority %d", holder.ClusterQueue, holder.Priority)),
 		})
 	}
@@ -173,10 +174,9 @@ func (p *answerPrinter) provenance(from diagnose.Source, incomplete []string) {
 
 // condense words the notes on missing rights as one.
 func condense(notes []string) string {
-	const noRight = "no right to read "
 	var forbidden, others []string
 	for _, note := range notes {
-		if what, found := strings.CutPrefix(note, noRight); found {
+		if what, found := strings.CutPrefix(note, diagnose.NoRightToRead); found {
 			resource, _, _ := strings.Cut(what, ".")
 			forbidden = append(forbidden, resource)
 		} else {
@@ -184,7 +184,7 @@ func condense(notes []string) string {
 		}
 	}
 	if len(forbidden) > 0 {
-		others = append([]string{noRight + join(forbidden)}, others...)
+		others = append([]string{diagnose.NoRightToRead + prose.Join(forbidden)}, others...)
 	}
 	return strings.Join(others, "; ")
 }

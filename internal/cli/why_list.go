@@ -7,7 +7,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
-	"github.com/kueuestack/kueuestack/internal/lifecycle"
+	"github.com/kueuestack/kueuestack/internal/prose"
 	"github.com/kueuestack/kueuestack/internal/source"
 )
 
@@ -37,7 +37,7 @@ func (p *answerPrinter) listing(d *source.Diagnosis, groups []*source.Group, nam
 	}
 	p.blank()
 	if rest := groups[len(shown):]; len(rest) > 0 {
-		p.linef("Not shown: %s for %s. -o json has them all.", tally(rest), counted(len(rest), "more cause"))
+		p.linef("Not shown: %s for %s. -o json has them all.", tally(rest), prose.Counted(len(rest), "more cause"))
 	}
 	oldest := groups[0].Members[0]
 	p.linef("For the whole story of one job: %s", cyan(p.app.whyCommand(argumentFor(oldest), "-n", oldest.Namespace)))
@@ -66,13 +66,13 @@ func tally(groups []*source.Group) string {
 	for _, outlook := range []v1alpha1.Outlook{v1alpha1.OutlookBlocked, v1alpha1.OutlookHeld, v1alpha1.OutlookWaiting} {
 		count := fmt.Sprint(counts[outlook])
 		if len(parts) == 0 {
-			count = counted(counts[outlook], "job")
+			count = prose.Counted(counts[outlook], "job")
 		}
 		if counts[outlook] > 0 {
 			parts = append(parts, count+" "+strings.ToLower(string(outlook)))
 		}
 	}
-	return join(parts)
+	return prose.Join(parts)
 }
 
 // group prints one cause, as told of the job that has waited longest, and some of its jobs.
@@ -83,11 +83,11 @@ func (p *answerPrinter) group(group *source.Group, e *diagnose.Explanation) {
 	for i, member := range group.Members[:min(len(names), v1alpha1.MaxExamples)] {
 		names[i] = member.Reference().String()
 	}
-	p.paragraph(2, faint(lifecycle.Some(names, ", ")))
+	p.paragraph(2, faint(prose.Some(names, ", ")))
 }
 
 func (p *answerPrinter) cause(indent int, verdict *diagnose.Verdict, jobs int, clusterQueue string, since time.Time) {
-	facts := counted(jobs, "job")
+	facts := prose.Counted(jobs, "job")
 	if clusterQueue != "" {
 		facts += " in ClusterQueue " + clusterQueue
 	}

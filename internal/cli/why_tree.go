@@ -10,6 +10,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/prose"
 )
 
 // branch is one hop as it is drawn.
@@ -124,7 +125,7 @@ func hopRole(hop *diagnose.Hop) string {
 func request(workload *diagnose.Hop) string {
 	var sets []string
 	for _, set := range workload.PodSets {
-		text := counted(set.Count, "pod")
+		text := prose.Counted(set.Count, "pod")
 		if set.MinCount > 0 {
 			text = fmt.Sprintf("%d to %s", set.MinCount, text)
 		}
@@ -155,7 +156,7 @@ func amounts(list corev1.ResourceList) string {
 		amount := list[name]
 		parts = append(parts, amount.String()+" "+string(name))
 	}
-	return join(parts)
+	return prose.Join(parts)
 }
 
 func (p *answerPrinter) quotaRows(b branch, holding bool) {

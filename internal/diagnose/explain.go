@@ -7,6 +7,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/prose"
 	"github.com/kueuestack/kueuestack/internal/quota"
 )
 
@@ -24,12 +25,12 @@ func (r *Result) reader(audience v1alpha1.Actor, member *Member) reader {
 func (c cause) verdict(r reader) Verdict {
 	message, fixes := c.facts.word(r)
 	for i := range fixes {
-		fixes[i].Summary = Clip(fixes[i].Summary, v1alpha1.MaxMessageLength)
+		fixes[i].Summary = prose.Clip(fixes[i].Summary, v1alpha1.MaxMessageLength)
 		if !r.admin() && fixes[i].Actor == v1alpha1.ActorAdmin {
 			fixes[i].Patch = nil
 		}
 	}
-	return Verdict{Stage: c.stage(r.member.Workload), Reason: c.reason, Outlook: c.outlook, Message: Clip(message, v1alpha1.MaxMessageLength), Fixes: fixes}
+	return Verdict{Stage: c.stage(r.member.Workload), Reason: c.reason, Outlook: c.outlook, Message: prose.Clip(message, v1alpha1.MaxMessageLength), Fixes: fixes}
 }
 
 // details is the costly part of an Explanation, worked out once for a class.
@@ -151,7 +152,7 @@ func (r *Result) Position(member *Member) *Position {
 func (r *Result) Incomplete() []string {
 	var notes []string
 	for _, kind := range r.Catalog.ForbiddenKinds() {
-		notes = append(notes, "no right to read "+kind.Info().Resource.GroupResource().String())
+		notes = append(notes, NoRightToRead+kind.Info().Resource.GroupResource().String())
 	}
 	if r.Catalog.Settings == nil && r.Catalog.Unread[cluster.KindWorkload] != cluster.NotServed {
 		notes = append(notes, "Kueue's configuration was not found, so its defaults are assumed")

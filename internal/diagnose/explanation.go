@@ -32,6 +32,9 @@ type Explanation struct {
 	Incomplete []string `json:"incomplete,omitempty"`
 }
 
+// NoRightToRead starts each note of Explanation.Incomplete that names something forbidden.
+const NoRightToRead = "no right to read "
+
 // MaxHolders bounds Explanation.Holders.
 const MaxHolders = 10
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/prose"
 	"github.com/kueuestack/kueuestack/internal/quota"
 )
 
@@ -33,7 +34,7 @@ func (a ask) needAndFree() string {
 			parts = append(parts, a.lack(subject, claims, chosen[:i], f))
 		}
 	}
-	return clauses(parts)
+	return prose.Clauses(parts)
 }
 
 func (a ask) lack(subject string, claims []claim, chosen []int, f int) string {
@@ -47,7 +48,7 @@ func (a ask) lack(subject string, claims []claim, chosen []int, f int) string {
 			free = append(free, left.Format(name)+" of "+a.potential[c.group][f][r].Format(name))
 		}
 	}
-	return fmt.Sprintf("%s needs %s, and flavor %s has %s free", subject, few(needs), a.flavor(c.group, f), few(free))
+	return fmt.Sprintf("%s needs %s, and flavor %s has %s free", subject, prose.Few(needs), a.flavor(c.group, f), prose.Few(free))
 }
 
 // holder is a Workload with its share of the quota that a job lacks.
@@ -147,13 +148,13 @@ func (f quotaInUse) word(r reader) (string, []v1alpha1.Fix) {
 
 func heldBy(r reader, holders []holder) string {
 	if !r.admin() {
-		return "It is held by " + counted(len(holders), "job")
+		return "It is held by " + prose.Counted(len(holders), "job")
 	}
 	names := make([]string, len(holders))
 	for i, h := range largest(holders, v1alpha1.MaxExamples) {
 		names[i] = h.Reference().String()
 	}
-	return "It is held by " + few(names)
+	return "It is held by " + prose.Few(names)
 }
 
 // policyAgainstPreempting names the field that protects holders of a lower priority, if there are any.
@@ -191,9 +192,9 @@ func (f lentOut) word(r reader) (string, []v1alpha1.Fix) {
 			borrowers = append(borrowers, sibling.name)
 		}
 	}
-	who := "ClusterQueue " + few(borrowers)
+	who := "ClusterQueue " + prose.Few(borrowers)
 	if !r.admin() || len(borrowers) == 0 {
-		who = counted(max(1, len(borrowers)), "other queue")
+		who = prose.Counted(max(1, len(borrowers)), "other queue")
 	}
 	policy := a.preemption()
 	message := fmt.Sprintf("The job fits in the quota of ClusterQueue %s, but that is lent to %s and preemption.reclaimWithinCohort is %s: %s",
@@ -230,7 +231,7 @@ func (f limitReached) word(r reader) (string, []v1alpha1.Fix) {
 	for _, k := range binding {
 		limits = append(limits, fmt.Sprintf("%s (%s)", r.node(a.queue, k.node.Layout), amountOf(*f.field.of(k.node.Limits(key)), key.Resource)))
 	}
-	message := fmt.Sprintf("The cohort has room, but the %s of %s keeps it from the job: %s", f.field, few(limits), a.needAndFree())
+	message := fmt.Sprintf("The cohort has room, but the %s of %s keeps it from the job: %s", f.field, prose.Few(limits), a.needAndFree())
 	return message, []v1alpha1.Fix{a.raiseAny(r, binding, wanted), ownerFix("Or wait for running jobs to end", nil)}
 }
 
@@ -250,12 +251,12 @@ func (f noDomain) word(r reader) (string, []v1alpha1.Fix) {
 	for _, name := range a.topologyFlavors(a.claims(a.demand, minimumSize, nil)) {
 		usable, all := a.catalog.usableNodes(a.catalog.Flavors[name].Spec.NodeLabels)
 		if a.catalog.Knows(cluster.KindNode) && a.catalog.nodesWereRead() {
-			parts = append(parts, fmt.Sprintf("flavor %s has %s of %d", name, counted(usable, "usable node"), all))
+			parts = append(parts, fmt.Sprintf("flavor %s has %s of %d", name, prose.Counted(usable, "usable node"), all))
 		}
 	}
 	message := "There is quota, but Kueue finds no nodes for the pods"
 	if len(parts) > 0 {
-		message += ": " + clauses(parts)
+		message += ": " + prose.Clauses(parts)
 	}
 	return quoting(message, a.text()), []v1alpha1.Fix{
 		adminFix("Add or uncordon nodes that have the flavor's labels and a label for each level of its Topology", nil),

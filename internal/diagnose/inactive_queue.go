@@ -13,6 +13,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/prose"
 )
 
 // checkGrace is how long an AdmissionCheck may be inactive, when new or while its controller restarts.
@@ -60,16 +61,16 @@ type missingFlavors struct{}
 func (missingFlavors) word(r reader) (string, []v1alpha1.Fix) {
 	q := r.queue
 	missing := q.missingFlavors()
-	message := fmt.Sprintf("ClusterQueue %s admits nothing, because it names flavor %s, which does not exist", q.name, few(missing))
+	message := fmt.Sprintf("ClusterQueue %s admits nothing, because it names flavor %s, which does not exist", q.name, prose.Few(missing))
 	listed := q.flavorNames()
 	spare := slices.DeleteFunc(sortedNames(q.catalog.Flavors), func(name string) bool { return slices.Contains(listed, name) })
 	if near, typo := nearest(missing[0], spare); typo && len(missing) == 1 && r.admin() {
 		rename := q.catalog.editQueue(q.name).renameFlavor(missing[0], near)
 		return message, []v1alpha1.Fix{rename.fix("Correct the flavor's name in ClusterQueue %s to %s", q.name, near)}
 	}
-	create := adminFix("Create ResourceFlavor "+few(missing), nil)
+	create := adminFix("Create ResourceFlavor "+prose.Few(missing), nil)
 	if e := q.catalog.editQueue(q.name).removeFlavors(missing); !e.impossible {
-		return message, []v1alpha1.Fix{e.fix("Remove flavor %s from ClusterQueue %s, or create it", few(missing), q.name)}
+		return message, []v1alpha1.Fix{e.fix("Remove flavor %s from ClusterQueue %s, or create it", prose.Few(missing), q.name)}
 	}
 	if e := q.catalog.editQueue(q.name); e.stack != nil {
 		if len(e.stack.Spec.Flavors) == 0 {
@@ -78,7 +79,7 @@ func (missingFlavors) word(r reader) (string, []v1alpha1.Fix) {
 		for _, name := range missing {
 			e.do("add", "/spec/flavors/-", v1alpha1.Flavor{Name: name})
 		}
-		create = e.fix("Declare flavor %s in the stack. Give it nodeLabels too, unless it stands for any node", few(missing))
+		create = e.fix("Declare flavor %s in the stack. Give it nodeLabels too, unless it stands for any node", prose.Few(missing))
 	}
 	return message, []v1alpha1.Fix{create}
 }
@@ -100,11 +101,11 @@ func (missingTopologies) word(r reader) (string, []v1alpha1.Fix) {
 		topologies = append(topologies, q.catalog.topologyOf(flavor))
 		parts = append(parts, fmt.Sprintf("its flavor %s names Topology %s, which does not exist", flavor, q.catalog.topologyOf(flavor)))
 	}
-	fixes := []v1alpha1.Fix{adminFix(fmt.Sprintf("Create Topology %s (topologies, in a stack)", few(slices.Compact(topologies))), nil)}
+	fixes := []v1alpha1.Fix{adminFix(fmt.Sprintf("Create Topology %s (topologies, in a stack)", prose.Few(slices.Compact(topologies))), nil)}
 	if e := q.catalog.editQueue(q.name).removeFlavors(flavors); !e.impossible {
-		fixes = append(fixes, e.fix("Or remove flavor %s from ClusterQueue %s", few(flavors), q.name))
+		fixes = append(fixes, e.fix("Or remove flavor %s from ClusterQueue %s", prose.Few(flavors), q.name))
 	}
-	return fmt.Sprintf("ClusterQueue %s admits nothing, because %s", q.name, clauses(parts)), fixes
+	return fmt.Sprintf("ClusterQueue %s admits nothing, because %s", q.name, prose.Clauses(parts)), fixes
 }
 
 func (q *queue) checkNames() []string {
@@ -128,7 +129,7 @@ func (q *queue) checkCauses() []cause {
 		return []cause{blocked(v1alpha1.ReasonAdmissionCheckInactive, v1alpha1.ActorAdmin, faultyChecks{})}
 	}
 	if len(faulty) > 0 {
-		return []cause{waiting(v1alpha1.ReasonUnknown, statement("AdmissionCheck "+few(faulty)+" is not active, and its controller may yet change that"))}
+		return []cause{waiting(v1alpha1.ReasonUnknown, statement("AdmissionCheck "+prose.Few(faulty)+" is not active, and its controller may yet change that"))}
 	}
 	// Kueue's rules on combining checks are taken from its own word.
 	active := meta.FindStatusCondition(q.object.Status.Conditions, kueue.ClusterQueueActive)
@@ -182,8 +183,8 @@ func (faultyChecks) word(r reader) (string, []v1alpha1.Fix) {
 	if len(faulty) == len(listed) {
 		e.remove("admissionChecksStrategy")
 	}
-	return fmt.Sprintf("ClusterQueue %s admits nothing, because %s", q.name, clauses(parts)), []v1alpha1.Fix{
-		e.fix("Get the check's controller running or, if jobs may start without it, remove %s from ClusterQueue %s", few(faulty), q.name),
+	return fmt.Sprintf("ClusterQueue %s admits nothing, because %s", q.name, prose.Clauses(parts)), []v1alpha1.Fix{
+		e.fix("Get the check's controller running or, if jobs may start without it, remove %s from ClusterQueue %s", prose.Few(faulty), q.name),
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/prose"
 	"github.com/kueuestack/kueuestack/internal/quota"
 )
 
@@ -26,9 +27,9 @@ func (f tooLarge) word(r reader) (string, []v1alpha1.Fix) {
 		parts = append(parts, fmt.Sprintf("%s, but ClusterQueue %s can give at most %s (%s for flavor %s)",
 			a.arithmetic(claims, chosen, usage), a.name, a.node.Potential(usage.Key).Format(usage.Resource), a.ceiling(r, usage.Key), usage.Flavor))
 	}
-	message := clauses(parts)
+	message := prose.Clauses(parts)
 	if others := a.otherFlavors(claims, chosen, short[0].Key); len(others) > 0 {
-		message += ". Of the other flavors, " + clauses(others)
+		message += ". Of the other flavors, " + prose.Clauses(others)
 	}
 	first := short[0]
 	smaller := fmt.Sprintf("Or submit the job again asking for at most %s in all", amountOf(a.node.Potential(first.Key), first.Resource))
@@ -51,7 +52,7 @@ func (a ask) arithmetic(claims []claim, chosen []int, usage quota.Usage) string 
 		if perPod == 0 || !gotFlavor {
 			continue
 		}
-		pods := counted(set.minCount, "pod")
+		pods := prose.Counted(set.minCount, "pod")
 		if len(a.demand.podSets) > 1 {
 			pods += " of " + set.name
 		}
@@ -137,8 +138,8 @@ func (f notCovered) word(r reader) (string, []v1alpha1.Fix) {
 		}
 		asked = append(asked, amountOf(totals[m], name)+origin)
 	}
-	names := few(strs(missing))
-	return fmt.Sprintf("The job asks for %s, but ClusterQueue %s has no quota for %s", few(asked), a.name, names), []v1alpha1.Fix{
+	names := prose.Few(missing)
+	return fmt.Sprintf("The job asks for %s, but ClusterQueue %s has no quota for %s", prose.Few(asked), a.name, names), []v1alpha1.Fix{
 		a.coverFix(missing, totals),
 		adminFix(fmt.Sprintf("Or have Kueue ignore %s, with resources.excludeResourcePrefixes or resources.quotaCheckStrategy in its configuration", names), nil),
 		ownerFix(fmt.Sprintf("Or submit the job without %s, or to a queue that has it", names), nil),
@@ -168,9 +169,9 @@ func (a ask) coverFix(missing []corev1.ResourceName, totals []quota.Amount) v1al
 		added = append(added, amountOf(totals[m], name))
 	}
 	if flavor == "" {
-		return adminFix(fmt.Sprintf("Make a flavor, and give ClusterQueue %s a nominalQuota of %s in it", a.name, few(added)), nil)
+		return adminFix(fmt.Sprintf("Make a flavor, and give ClusterQueue %s a nominalQuota of %s in it", a.name, prose.Few(added)), nil)
 	}
-	return e.fix("Give ClusterQueue %s a nominalQuota of %s in flavor %s, if that flavor's nodes have it", a.name, few(added), flavor)
+	return e.fix("Give ClusterQueue %s a nominalQuota of %s in flavor %s, if that flavor's nodes have it", a.name, prose.Few(added), flavor)
 }
 
 // spareFlavor finds a flavor that the queue does not list and that accepts the pod set, the best match first.
@@ -206,7 +207,7 @@ type maybeUncovered struct{ demand *demand }
 func (f maybeUncovered) word(r reader) (string, []v1alpha1.Fix) {
 	a := r.ask(f.demand)
 	return fmt.Sprintf("ClusterQueue %s has no quota for %s. That blocks the job unless Kueue ignores or replaces it, which cannot be seen from here",
-			a.name, few(strs(a.uncovered(a.demand)))),
+			a.name, prose.Few(a.uncovered(a.demand))),
 		[]v1alpha1.Fix{adminFix("Check the resources section of Kueue's configuration, or add the quota", nil)}
 }
 
@@ -234,7 +235,7 @@ func (f noFlavor) word(r reader) (string, []v1alpha1.Fix) {
 		add := a.catalog.editQueue(a.name).addFlavor(refused.group, spare, a.group(refused.group).CoveredResources, refused.amounts)
 		fixes = append(fixes, add.fix("Or give ClusterQueue %s quota in %s", a.name, name))
 	}
-	return fmt.Sprintf("No flavor of ClusterQueue %s accepts %s: %s", a.name, subject, clauses(refusals)), fixes
+	return fmt.Sprintf("No flavor of ClusterQueue %s accepts %s: %s", a.name, subject, prose.Clauses(refusals)), fixes
 }
 
 // placementFix changes the job so that a flavor accepts it. A Job's placement can be patched while it is suspended.
@@ -269,7 +270,7 @@ func (a ask) placementFix(r reader, refused claim, set *podSetDemand) v1alpha1.F
 		changes = append(changes, "drop "+key+" from the nodeSelector")
 		operations = append(operations, operation{"remove", podSpec + "nodeSelector/" + pointer(key), nil})
 	}
-	fix := ownerFix(fmt.Sprintf("If the job may run on flavor %s, %s", flavor.Name, few(changes)), nil)
+	fix := ownerFix(fmt.Sprintf("If the job may run on flavor %s, %s", flavor.Name, prose.Few(changes)), nil)
 	// Kueue copies a Job to its Workload again when the tolerations change, but not for the nodeSelector alone.
 	if len(taints) > 0 && r.member.Job.Kind == string(cluster.KindJob) && r.member.Job.APIVersion == "batch/v1" {
 		fix.Patch = newPatch(r.member.Reference(), "json", operations)

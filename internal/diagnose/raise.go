@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/prose"
 	"github.com/kueuestack/kueuestack/internal/quota"
 )
 
@@ -132,7 +133,7 @@ func (q *queue) raise(r reader, k knob, wanted []quota.Usage) (v1alpha1.Fix, boo
 		changes = append(changes, fmt.Sprintf("%s in flavor %s from %s to %s", usage.Resource, usage.Flavor,
 			k.field.of(k.node.Limits(usage.Key)).Format(usage.Resource), value.Format(usage.Resource)))
 	}
-	return e.fix("Raise the %s of %s: %s", k.field, r.node(q, k.node.Layout), few(changes)), len(changes) > 0
+	return e.fix("Raise the %s of %s: %s", k.field, r.node(q, k.node.Layout), prose.Few(changes)), len(changes) > 0
 }
 
 // raiseAny tries the knobs in turn, and then the queue's own nominalQuota.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/prose"
 )
 
 // unmetSelector is the requirements of a selector that a namespace fails. It has none for a nil selector.
@@ -43,7 +44,7 @@ func (u unmetSelector) word(r reader) string {
 			parts = append(parts, "does not select a namespace with "+has)
 		}
 	}
-	return clauses(parts)
+	return prose.Clauses(parts)
 }
 
 // labelFix relabels the namespace, unless it is its name that is not selected. It has a patch only for adding

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/prose"
 )
 
 // kueueGrace is how long Kueue may take over a step of its own before the delay itself is news.
@@ -195,7 +196,7 @@ func (f notQueued) word(r reader) (string, []v1alpha1.Fix) {
 	if f.suspended {
 		fix.Patch = r.relabel(cluster.QueueLabel, offered[0])
 	}
-	return message + ". Its namespace offers LocalQueue " + few(offered), []v1alpha1.Fix{fix}
+	return message + ". Its namespace offers LocalQueue " + prose.Few(offered), []v1alpha1.Fix{fix}
 }
 
 type notManaged struct{ namespace string }
@@ -249,8 +250,9 @@ type missingPods struct {
 }
 
 func (f missingPods) word(reader) (string, []v1alpha1.Fix) {
-	return fmt.Sprintf("The pod group has %d of its %s, and Kueue queues it only when it is whole", f.seen, counted(f.expected, "pod")),
-		[]v1alpha1.Fix{ownerFix(fmt.Sprintf("Create the other %s, or correct the annotation %s", counted(int(f.expected)-f.seen, "pod"), cluster.PodGroupSizeAnnotation), nil)}
+	return fmt.Sprintf("The pod group has %d of its %s, and Kueue queues it only when it is whole", f.seen, prose.Counted(f.expected, "pod")),
+		[]v1alpha1.Fix{ownerFix(fmt.Sprintf("Create the other %s, or correct the annotation %s",
+			prose.Counted(int(f.expected)-f.seen, "pod"), cluster.PodGroupSizeAnnotation), nil)}
 }
 
 type disagreeingPods struct{}

@@ -1,16 +1,16 @@
 package diagnose
 
 import (
-	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/prose"
 	"github.com/kueuestack/kueuestack/internal/quota"
 )
 
@@ -51,9 +51,9 @@ func (r reader) jobs(others []Member) string {
 	}
 	hidden := len(others) - len(names)
 	if hidden == 0 {
-		return few(names)
+		return prose.Few(names)
 	}
-	return strings.TrimPrefix(few(names)+", and "+counted(hidden, "job")+" in other namespaces", ", and ")
+	return strings.TrimPrefix(prose.Few(names)+", and "+prose.Counted(hidden, "job")+" in other namespaces", ", and ")
 }
 
 // node names a queue or cohort of own's tree. An owner is told only of those between own and the root.
@@ -68,68 +68,21 @@ func (r reader) node(own *queue, layout *quota.Layout) string {
 	return "another member of the cohort"
 }
 
-// few lists three names and counts the rest.
-func few(names []string) string {
-	const shown = 3
-	switch {
-	case len(names) <= 1:
-		return strings.Join(names, "")
-	case len(names) <= shown:
-		return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-}
-
-// clauses joins the first few clauses of a message that could have many.
-func clauses(all []string) string {
-	const shown = 6
-	if len(all) > shown {
-		all = append(all[:shown:shown], fmt.Sprintf("and %d more", len(all)-shown))
-	}
-	return strings.Join(all, "; ")
-}
-
-func counted[N int | int32](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func amountOf(amount quota.Amount, name corev1.ResourceName) string {
 	return amount.Format(name) + " " + string(name)
 }
 
 func labelList(set map[string]string) string { return labels.Set(set).String() }
 
-func strs[S ~string](values []S) []string {
-	out := make([]string, len(values))
-	for i, value := range values {
-		out[i] = string(value)
-	}
-	return out
-}
-
 func sortedNames[V any](byName map[string]V) []string { return slices.Sorted(maps.Keys(byName)) }
 
 // nearest returns the name most like the wanted one, and whether it is close enough to be a slip of the hand.
 func nearest(wanted string, names []string) (name string, typo bool) {
-	least := -1
-	for _, candidate := range names {
-		if distance := levenshtein.ComputeDistance(wanted, candidate); least < 0 || distance < least {
-			name, least = candidate, distance
-		}
+	at, slips := prose.Nearest(wanted, names, math.MaxInt)
+	if at < 0 {
+		return "", false
 	}
-	return name, least >= 0 && least <= min(2, len(wanted)/2)
-}
-
-// Clip cuts text to a number of bytes, and marks the cut.
-func Clip(text string, maxBytes int) string {
-	const ellipsis = "…"
-	if len(text) <= maxBytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxBytes-len(ellipsis)], "") + ellipsis
+	return names[at], slips <= min(2, len(wanted)/2)
 }
 
 func ownerFix(summary string, patch *v1alpha1.Patch) v1alpha1.Fix {

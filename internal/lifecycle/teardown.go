@@ -6,6 +6,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/prose"
 	"github.com/kueuestack/kueuestack/internal/render/queues"
 )
 
@@ -53,7 +54,7 @@ func (p *planner) teardownObstacle(managed []queues.Object, removesKueue bool) s
 	}
 	if len(workloads) > 0 {
 		slices.Sort(workloads)
-		return "waits for unfinished Workloads: " + Some(workloads, ", ") + ". Let them finish, or delete their jobs"
+		return "waits for unfinished Workloads: " + prose.Some(workloads, ", ") + ". Let them finish, or delete their jobs"
 	}
 	// What another deleted stack holds is no obstacle, or two stacks that use each other's objects would wait for ever.
 	stays := func(live queues.Object) bool {
@@ -72,7 +73,7 @@ func (p *planner) teardownObstacle(managed []queues.Object, removesKueue bool) s
 		}
 	}
 	if len(foreign) > 0 {
-		return "waits for the objects of others that depend on it: " + Some(foreign, ", ") + ". Delete them"
+		return "waits for the objects of others that depend on it: " + prose.Some(foreign, ", ") + ". Delete them"
 	}
 	return ""
 }

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+
+	"github.com/kueuestack/kueuestack/internal/prose"
 )
 
 // kueueSpellings are what people bring from Kueue's own objects, and the field of a stack that does the same job.
@@ -98,17 +99,16 @@ func hasField(s *schema.Structural, name string) bool {
 
 // nearest returns the candidate that a slip or two would explain, or "".
 func nearest(name string, candidates []string) string {
-	best, limit := "", 2
+	limit := 2
 	if len(name) > 8 {
 		limit = 3
 	}
-	for _, candidate := range candidates {
-		if len(name) > len(candidate)+limit {
-			continue
-		}
-		if distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); distance <= limit {
-			best, limit = candidate, distance-1
-		}
+	lowered := make([]string, len(candidates))
+	for i, candidate := range candidates {
+		lowered[i] = strings.ToLower(candidate)
 	}
-	return best
+	if at, _ := prose.Nearest(strings.ToLower(name), lowered, limit); at >= 0 {
+		return candidates[at]
+	}
+	return ""
 }

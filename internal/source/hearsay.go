@@ -58,7 +58,7 @@ func (r *reading) report(ctx context.Context, told *Hearsay) error {
 		Namespace(r.namespace).Resource("admissionreports").Name(v1alpha1.AdmissionReportName).DoRaw(ctx)
 	switch access := observe.AccessOf(err); {
 	case access == cluster.Forbidden:
-		r.gap("no right to read admissionreports." + v1alpha1.GroupVersion.Group)
+		r.gap(diagnose.NoRightToRead + "admissionreports." + v1alpha1.GroupVersion.Group)
 		return nil
 	case access == cluster.NotServed:
 		return nil

@@ -10,8 +10,8 @@ import (
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
-	"github.com/kueuestack/kueuestack/internal/lifecycle"
 	"github.com/kueuestack/kueuestack/internal/plan"
+	"github.com/kueuestack/kueuestack/internal/prose"
 )
 
 const (
@@ -77,7 +77,7 @@ func preempting(e diagnose.Explanation, victims []plan.Job) diagnose.Explanation
 		}
 	}
 	e.Reason, e.Fixes = v1alpha1.ReasonWaitingForPreemptedWorkloads, nil
-	e.Message = "To make room for the job, Kueue would preempt " + lifecycle.Some(names, ", ")
+	e.Message = "To make room for the job, Kueue would preempt " + prose.Some(names, ", ")
 	return e
 }
 

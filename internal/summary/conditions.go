@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
-	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/prose"
 )
 
 // maxConditionMessage is short, since the diagnoses beside a condition say it in full.
@@ -54,7 +54,7 @@ func (c *counts) conditions(word func(*Part) string) []metav1.Condition {
 		if jobs > 1 {
 			subject = fmt.Sprintf("%d jobs %s. For %d", jobs, many, len(part.Members))
 		}
-		return diagnose.Clip(subject+": "+word(part), maxConditionMessage)
+		return prose.Clip(subject+": "+word(part), maxConditionMessage)
 	}
 	admitted := condition(v1alpha1.ConditionWorkloadsAdmitted, metav1.ConditionTrue, v1alpha1.ReasonNoneWaiting, "No job waits for admission")
 	if t := c.pending; t.jobs > 0 {

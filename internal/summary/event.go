@@ -13,6 +13,7 @@ import (
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/prose"
 )
 
 const maxEventMessage = 1024
@@ -56,9 +57,9 @@ func EventMessage(result *diagnose.Result, member *diagnose.Member) string {
 	verdict := result.Word(member, v1alpha1.ActorOwner)
 	fix := ""
 	if len(verdict.Fixes) > 0 {
-		fix = diagnose.Clip(fmt.Sprintf(". Fix (%s): %s", verdict.Fixes[0].Actor, verdict.Fixes[0].Summary), maxEventMessage/3)
+		fix = prose.Clip(fmt.Sprintf(". Fix (%s): %s", verdict.Fixes[0].Actor, verdict.Fixes[0].Summary), maxEventMessage/3)
 	}
-	return diagnose.Clip(fmt.Sprintf("%s: %s", verdict.Outlook, verdict.Message), maxEventMessage-len(fix)) + fix
+	return prose.Clip(fmt.Sprintf("%s: %s", verdict.Outlook, verdict.Message), maxEventMessage-len(fix)) + fix
 }
 
 // VerdictOf reads back what Event wrote. It is false for any other Event.

@@ -10,6 +10,7 @@ import (
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/prose"
 )
 
 // maxDiagnosesSize, in bytes of JSON, leaves a third of the 64 KiB of a status to the rest of it.
@@ -119,8 +120,8 @@ func examples(members []diagnose.Member) []v1alpha1.ObjectReference {
 }
 
 func bounded(reference v1alpha1.ObjectReference) v1alpha1.ObjectReference {
-	reference.APIVersion = diagnose.Clip(reference.APIVersion, maxAPIVersionLength)
-	reference.Kind = diagnose.Clip(reference.Kind, maxKindLength)
-	reference.Name = diagnose.Clip(reference.Name, maxNameLength)
+	reference.APIVersion = prose.Clip(reference.APIVersion, maxAPIVersionLength)
+	reference.Kind = prose.Clip(reference.Kind, maxKindLength)
+	reference.Name = prose.Clip(reference.Name, maxNameLength)
 	return reference
 }

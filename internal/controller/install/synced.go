@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
-	"github.com/kueuestack/kueuestack/internal/lifecycle"
+	"github.com/kueuestack/kueuestack/internal/prose"
 	"github.com/kueuestack/kueuestack/internal/render/application"
 )
 
@@ -199,7 +199,7 @@ func listResources(resources []application.Resource, matches func(application.Re
 	if len(names) == 0 {
 		return ""
 	}
-	return ": " + lifecycle.Some(names, ", ")
+	return ": " + prose.Some(names, ", ")
 }
 
 // passingDetail is what differs between two reports of one fault: counters, clocks, temporary files and source ports.

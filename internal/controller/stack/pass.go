@@ -16,6 +16,7 @@ import (
 	"github.com/kueuestack/kueuestack/internal/controller/install"
 	"github.com/kueuestack/kueuestack/internal/findings"
 	"github.com/kueuestack/kueuestack/internal/lifecycle"
+	"github.com/kueuestack/kueuestack/internal/prose"
 	"github.com/kueuestack/kueuestack/internal/render/queues"
 	"github.com/kueuestack/kueuestack/internal/validate"
 )
@@ -81,7 +82,7 @@ func (p *pass) convergeQueues(ctx context.Context) error {
 	}
 	progress.failures = failures
 	p.outcome.queues = progress.condition()
-	return errors.New(lifecycle.Some(failures, "; "))
+	return errors.New(prose.Some(failures, "; "))
 }
 
 // pause says why nothing may be written to Kueue's objects now, or is nil.
@@ -163,5 +164,5 @@ func describe(faults field.ErrorList) string {
 	for i, fault := range faults {
 		texts[i] = fault.Error()
 	}
-	return lifecycle.Some(texts, "; ")
+	return prose.Some(texts, "; ")
 }

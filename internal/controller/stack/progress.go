@@ -12,6 +12,7 @@ import (
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/lifecycle"
+	"github.com/kueuestack/kueuestack/internal/prose"
 	"github.com/kueuestack/kueuestack/internal/render/queues"
 )
 
@@ -38,7 +39,7 @@ func (p *progress) condition() metav1.Condition {
 		if len(faults[reason]) == 0 {
 			continue
 		}
-		message := lifecycle.Some(faults[reason], "; ")
+		message := prose.Some(faults[reason], "; ")
 		if p.pause != nil && reason == v1alpha1.ReasonApplying {
 			return notReady(p.pause.Reason, p.pause.Message+", so "+message)
 		}

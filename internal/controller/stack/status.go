@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
-	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/prose"
 	"github.com/kueuestack/kueuestack/internal/summary"
 )
 
@@ -67,7 +67,7 @@ func stamped(conditions, old []metav1.Condition, generation int64, now time.Time
 	for i := range conditions {
 		condition := &conditions[i]
 		condition.ObservedGeneration = max(generation, 0)
-		condition.Message = diagnose.Clip(condition.Message, v1alpha1.MaxMessageLength)
+		condition.Message = prose.Clip(condition.Message, v1alpha1.MaxMessageLength)
 		condition.LastTransitionTime = metav1.NewTime(now).Rfc3339Copy()
 		if last := meta.FindStatusCondition(old, condition.Type); last != nil && last.Status == condition.Status {
 			condition.LastTransitionTime = last.LastTransitionTime
@@ -78,8 +78,8 @@ func stamped(conditions, old []metav1.Condition, generation int64, now time.Time
 
 func clipped(findings []v1alpha1.Finding) []v1alpha1.Finding {
 	for i := range findings {
-		findings[i].Message = diagnose.Clip(findings[i].Message, v1alpha1.MaxMessageLength)
-		findings[i].Cure = diagnose.Clip(findings[i].Cure, v1alpha1.MaxMessageLength)
+		findings[i].Message = prose.Clip(findings[i].Message, v1alpha1.MaxMessageLength)
+		findings[i].Cure = prose.Clip(findings[i].Cure, v1alpha1.MaxMessageLength)
 	}
 	return findings
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/controller/diagnoser"
-	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/observe"
+	"github.com/kueuestack/kueuestack/internal/prose"
 )
 
 const (
@@ -108,5 +108,5 @@ func (s *statusWriter) announce(stack *v1alpha1.KueueStack, old, status *v1alpha
 	if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled) || meta.IsStatusConditionTrue(old.Conditions, v1alpha1.ConditionReady) {
 		eventType = corev1.EventTypeWarning
 	}
-	s.events.Eventf(stack, nil, eventType, ready.Reason, "Reconcile", "%s", diagnose.Clip(ready.Message, maxEventNote))
+	s.events.Eventf(stack, nil, eventType, ready.Reason, "Reconcile", "%s", prose.Clip(ready.Message, maxEventNote))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/lifecycle"
+	"github.com/kueuestack/kueuestack/internal/prose"
 )
 
 // tearDown carries out deletionPolicy Delete. Kueue goes last, since only it can remove its finalizers.
@@ -75,7 +76,7 @@ func (p *pass) deleteObjects(ctx context.Context) (done bool, err error) {
 		return steps
 	})
 	if len(failures) > 0 {
-		p.outcome.queues = notReady(v1alpha1.ReasonApplyFailed, lifecycle.Some(failures, "; "))
+		p.outcome.queues = notReady(v1alpha1.ReasonApplyFailed, prose.Some(failures, "; "))
 		return false, errors.New(p.outcome.queues.Message)
 	}
 	return false, nil

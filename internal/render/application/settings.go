@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/agnivade/levenshtein"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/findings"
+	"github.com/kueuestack/kueuestack/internal/prose"
 )
 
 // settingsCheck looks at featureGates, config and helmValues together. Kueue exits on a gate or a setting
@@ -131,10 +131,9 @@ func gatesNear(version string) map[string]*bool {
 
 func removeOrCorrect(name string, known map[string]*bool) string {
 	const typo = 3
-	for _, candidate := range slices.Sorted(maps.Keys(known)) {
-		if len(name) <= len(candidate)+typo && levenshtein.ComputeDistance(name, candidate) <= typo {
-			return "change it to " + candidate
-		}
+	gates := slices.Sorted(maps.Keys(known))
+	if at, _ := prose.Nearest(name, gates, typo); at >= 0 {
+		return "change it to " + gates[at]
 	}
 	return "remove it"
 }

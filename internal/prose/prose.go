@@ -1,0 +1,63 @@
+// Package prose words the lists and counts of messages, bounds their length, and finds the name that a typo stands for.
+package prose
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A message names so many things, or has so many clauses, and counts the rest.
+const (
+	shownNames   = 3
+	shownClauses = 6
+)
+
+// Few lists names within a sentence: "a, b and c", or "a, b, c and 2 more".
+func Few[S ~string](names []S) string {
+	switch last := len(names) - 1; {
+	case len(names) <= 1:
+		return Join(names)
+	case len(names) <= shownNames:
+		return Join(names[:last]) + " and " + string(names[last])
+	}
+	return fmt.Sprintf("%s and %d more", Join(names[:shownNames]), len(names)-shownNames)
+}
+
+// Some lists items after a colon or on a line of their own: "a; b; c", or "a; b; c; and 2 more".
+func Some(items []string, separator string) string { return firstOf(items, shownNames, separator) }
+
+// Clauses joins the first few clauses of a message that could have many.
+func Clauses(all []string) string { return firstOf(all, shownClauses, "; ") }
+
+func firstOf(items []string, shown int, separator string) string {
+	if len(items) > shown {
+		items = append(items[:shown:shown], fmt.Sprintf("and %d more", len(items)-shown))
+	}
+	return strings.Join(items, separator)
+}
+
+// Join lists every name: "a, b, c, d".
+func Join[S ~string](names []S) string {
+	words := make([]string, len(names))
+	for i, name := range names {
+		words[i] = string(name)
+	}
+	return strings.Join(words, ", ")
+}
+
+// Counted words a number of things, such as "1 job" or "2 jobs".
+func Counted[N int | int32](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Clip cuts text to a number of bytes, and marks the cut.
+func Clip(text string, maxBytes int) string {
+	const ellipsis = "…"
+	if len(text) <= maxBytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxBytes-len(ellipsis)], "") + ellipsis
+}
