@@ -6,6 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kueuestack/kueuestack/internal/yamllimit"
 )
 
 // Settings is the part of Kueue's Configuration that bears on admission. It is our own type, so that the
@@ -58,22 +60,28 @@ type DeviceClassMapping struct {
 	Name corev1.ResourceName `json:"name"`
 }
 
-// ParseSettings reads Kueue's configuration file and fills in the defaults of a Kueue in that namespace.
-func ParseSettings(file, kueueNamespace string) (*Settings, error) {
+// ParseSettings reads Kueue's configuration file as it is written, without defaults.
+func ParseSettings(file string) (*Settings, error) {
+	if err := yamllimit.CheckText(file); err != nil {
+		return nil, err
+	}
 	settings := &Settings{}
 	if err := yaml.Unmarshal([]byte(file), settings); err != nil {
 		return nil, err
 	}
-	if len(settings.Integrations.Frameworks) == 0 {
-		settings.Integrations.Frameworks = []string{"batch/job"}
+	return settings, nil
+}
+
+func (s *Settings) setDefaults(kueueNamespace string) {
+	if len(s.Integrations.Frameworks) == 0 {
+		s.Integrations.Frameworks = []string{"batch/job"}
 	}
-	if settings.ManagedJobsNamespaceSelector == nil {
-		settings.ManagedJobsNamespaceSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{
+	if s.ManagedJobsNamespaceSelector == nil {
+		s.ManagedJobsNamespaceSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{
 			Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: []string{metav1.NamespaceSystem, kueueNamespace},
 		}}}
 	}
-	settings.FeatureGates = copied(settings.FeatureGates)
-	return settings, nil
+	s.FeatureGates = copied(s.FeatureGates)
 }
 
 // Gate says whether a feature is on, given whether Kueue has it on by default.
@@ -93,10 +101,11 @@ func (c *Catalog) readSettings() *Settings {
 	if !found {
 		return nil
 	}
-	settings, err := ParseSettings(file, controller.Namespace)
+	settings, err := ParseSettings(file)
 	if err != nil {
-		return nil // Kueue cannot have started with this file, so what it runs with is not known.
+		return nil // What Kueue runs with is not known: it may have started with an earlier file.
 	}
+	settings.setDefaults(controller.Namespace)
 	maps.Copy(settings.FeatureGates, controller.FeatureGates)
 	return settings
 }

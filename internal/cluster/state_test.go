@@ -100,3 +100,16 @@ func TestSettingsComeFromTheMountedFileAndTheFlags(t *testing.T) {
 		t.Error("settings outlive their file")
 	}
 }
+
+func TestAnAliasBombLeavesTheSettingsUnknown(t *testing.T) {
+	repeating := func(count int) *corev1.ConfigMap {
+		return ct.Config("integrations: {frameworks: [&a " + strings.Repeat("x", 1<<15) + strings.Repeat(", *a", count) + "]}")
+	}
+	if got := ct.State(ct.Controller(1), repeating(2)).Settings; got == nil || len(got.Integrations.Frameworks) != 3 {
+		t.Error("a file with a few aliases was not read")
+	}
+	// This adds 32 MiB, with too few aliases for the decoder to object.
+	if ct.State(ct.Controller(1), repeating(1<<10)).Settings != nil {
+		t.Error("the aliases were expanded")
+	}
+}

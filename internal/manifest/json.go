@@ -8,6 +8,8 @@ import (
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kueuestack/kueuestack/internal/yamllimit"
 )
 
 // splitJSON reads a stream of JSON values into YAML's nodes, which carry lines. The YAML parser alone would refuse
@@ -45,8 +47,8 @@ func (r *jsonReader) currentLine() int {
 }
 
 func (r *jsonReader) node(depth int) (*yaml.Node, error) {
-	if depth > maxDepth {
-		return nil, errTooDeep
+	if depth > yamllimit.MaxDepth {
+		return nil, yamllimit.ErrTooDeep
 	}
 	token, err := r.decoder.Token()
 	if err != nil {

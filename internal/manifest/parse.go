@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kueuestack/kueuestack/internal/yamllimit"
 )
 
 // maxFaults bounds the faults reported for one file.
@@ -51,7 +53,10 @@ func documentsOf(file string, data []byte) ([]*yaml.Node, *Error) {
 	if fault != nil {
 		return nil, fault
 	}
-	return documents, checkAliases(file, documents)
+	if line, err := yamllimit.CheckDocuments(documents, maxBytes); err != nil {
+		return nil, errorAt(file, line, "%v", err)
+	}
+	return documents, nil
 }
 
 // split returns the root of each document.

@@ -134,3 +134,11 @@ func number(value float64, written string) (any, error) {
 	}
 	return value, nil
 }
+
+// resolve follows an alias.
+func resolve(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}

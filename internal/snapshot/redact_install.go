@@ -93,8 +93,8 @@ func controller(meta metav1.ObjectMeta, from *appsv1.Deployment) cluster.Object 
 func configuration(meta metav1.ObjectMeta, from *corev1.ConfigMap) *corev1.ConfigMap {
 	kept := &corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{}}
 	for key, file := range from.Data {
-		var settings cluster.Settings
-		if err := yaml.Unmarshal([]byte(file), &settings); err != nil {
+		settings, err := cluster.ParseSettings(file)
+		if err != nil {
 			continue
 		}
 		if data, err := yaml.Marshal(settings); err == nil {

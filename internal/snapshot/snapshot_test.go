@@ -16,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	ct "github.com/kueuestack/kueuestack/internal/cluster/clustertest"
 	"github.com/kueuestack/kueuestack/internal/manifest"
 )
 
@@ -91,6 +92,20 @@ func TestNothingSecretIsWritten(t *testing.T) {
 		if strings.Contains(line, "hunter2") {
 			t.Errorf("leaked: %s", line)
 		}
+	}
+}
+
+func TestAFileWithAnAliasBombIsLeftOut(t *testing.T) {
+	config := ct.Config("integrations: {frameworks: [&a " + strings.Repeat("x", 1<<15) + strings.Repeat(", *a", 1<<10) + "]}")
+	config.Data["other.yaml"] = "manageJobsWithoutQueueName: true\n"
+
+	file := write(t, config)
+	if len(file) > 1<<10 {
+		t.Fatalf("wrote %d bytes, want less than 1 KiB", len(file))
+	}
+	want := map[string]string{"other.yaml": config.Data["other.yaml"]}
+	if diff := cmp.Diff(want, read(t, file)[0].(*corev1.ConfigMap).Data); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/kueuestack/kueuestack/internal/yamllimit"
 )
 
-// repeated returns YAML whose aliases add so many KiB.
+// repeated returns YAML whose aliases add so many KiB. A value counts for 16 bytes besides its text.
 func repeated(count int) string {
-	return "{a: &a " + strings.Repeat("x", 1023) + ", b: [" + strings.Repeat("*a, ", count) + "]}"
+	return "{a: &a " + strings.Repeat("x", 1024-16) + ", b: [" + strings.Repeat("*a, ", count) + "]}"
 }
 
 func TestAliasesAreBoundedBySize(t *testing.T) {
@@ -22,8 +24,8 @@ func TestAliasesAreBoundedBySize(t *testing.T) {
 		want error
 	}{
 		"at the limit":   {repeated(1024), nil},
-		"over the limit": {repeated(1025), errAliasesTooLarge},
-		"nested":         {doubling, errAliasesTooLarge},
+		"over the limit": {repeated(1025), yamllimit.ErrTextTooLarge},
+		"nested":         {doubling, yamllimit.ErrTextTooLarge},
 	} {
 		if _, err := treeFromYAML(test.text); !errors.Is(err, test.want) {
 			t.Errorf("%s: got %v, want %v", name, err, test.want)

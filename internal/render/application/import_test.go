@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 )
@@ -40,7 +41,9 @@ spec:
   source: {repoURL: registry.k8s.io/kueue/charts, chart: kueue, targetRevision: 0.19.1}
   destination: {server: "https://kubernetes.default.svc", namespace: kueue-system}
   syncPolicy: {automated: {prune: true, selfHeal: true}}`))
-	return &unstructured.Unstructured{Object: base.merged(tree{"spec": map[string]any(must(treeFromYAML(spec)))}, dropNulls)}
+	// treeFromYAML would refuse the aliases that Import is to be tried with.
+	patch := must(treeFromJSON(must(yaml.YAMLToJSON([]byte(spec)))))
+	return &unstructured.Unstructured{Object: base.merged(tree{"spec": map[string]any(patch)}, dropNulls)}
 }
 
 func TestImportOfHandWrittenApplications(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/findings"
 	"github.com/kueuestack/kueuestack/internal/prose"
+	"github.com/kueuestack/kueuestack/internal/yamllimit"
 )
 
 // settingsCheck looks at featureGates, config and helmValues together. Kueue exits on a gate or a setting
@@ -140,7 +141,7 @@ func removeOrCorrect(name string, known map[string]*bool) string {
 
 func (c *settingsCheck) checkConfiguration(text string, path *field.Path) {
 	content, err := treeFromYAML(text)
-	if errors.Is(err, errAliasesTooLarge) {
+	if errors.Is(err, yamllimit.ErrTextTooLarge) {
 		c.invalid(path, err.Error())
 		return
 	}

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kueuestack/kueuestack/internal/yamllimit"
 )
 
 // tree is a JSON object whose schema belongs to someone else: Helm values, or Kueue's Configuration.
@@ -32,7 +34,7 @@ func treeFromJSON(data []byte) (tree, error) {
 }
 
 func treeFromYAML(text string) (tree, error) {
-	if err := checkAliases(text); err != nil {
+	if err := yamllimit.CheckText(text); err != nil {
 		return nil, err
 	}
 	data, err := yaml.YAMLToJSON([]byte(text))

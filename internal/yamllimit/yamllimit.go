@@ -1,0 +1,131 @@
+// Package yamllimit refuses YAML that is too large or too deep once its aliases are expanded, without expanding them.
+// The decoders bound the number of aliases but not their size, so a long string that is repeated often would use up
+// the memory.
+package yamllimit
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	// MaxDepth is far beyond any Kubernetes object, and keeps recursion cheap.
+	MaxDepth = 200
+	// maxTextBytes is what aliases may add to a text: as much as a whole ConfigMap holds.
+	maxTextBytes = 1 << 20
+	// valueBytes is what a value counts for besides its text, so that empty lists are not free to repeat.
+	valueBytes = 16
+	// maxEmbedded reaches Kueue's Configuration, which is text within an Application's values, themselves text.
+	maxEmbedded = 2
+)
+
+var (
+	// ErrTooDeep says that values are nested beyond MaxDepth.
+	ErrTooDeep = fmt.Errorf("values are nested more than %d deep", MaxDepth)
+	// ErrTextTooLarge is how CheckText refuses aliases that add too much.
+	ErrTextTooLarge = fmt.Errorf("its YAML aliases add more than %d MiB: repeat less", maxTextBytes>>20)
+
+	errAliasLoop = errors.New("an alias refers to a value that contains it")
+	errAliasBomb = errors.New("aliases expand to more than the limit")
+)
+
+// CheckDocuments lets the aliases of a file's documents add so many bytes in all. The line is that of the fault.
+func CheckDocuments(documents []*yaml.Node, maxAdded int) (line int, err error) {
+	s := scale{maxAdded: maxAdded}
+	for _, document := range documents {
+		s.anchors = map[*yaml.Node]extent{}
+		if _, err := s.measure(document); err != nil {
+			return s.line, err
+		}
+	}
+	return 0, nil
+}
+
+// CheckText is for YAML that an object holds as a string, and comes before decoding it. Text that cannot have an
+// alias passes unread.
+func CheckText(text string) error {
+	if !mayHaveAliases(text) {
+		return nil
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+		return err
+	}
+	_, err := CheckDocuments([]*yaml.Node{&document}, maxTextBytes)
+	if errors.Is(err, errAliasBomb) {
+		return ErrTextTooLarge
+	}
+	return err
+}
+
+func mayHaveAliases(text string) bool {
+	return strings.Contains(text, "&") && strings.Contains(text, "*")
+}
+
+type extent struct{ bytes, depth int }
+
+type scale struct {
+	// anchors holds the document's anchored values that have been measured in full.
+	anchors map[*yaml.Node]extent
+	// added is what aliases have added so far.
+	added, maxAdded int
+	line            int
+	// embedded is how many texts deep the values being measured are.
+	embedded int
+}
+
+func (s *scale) measure(node *yaml.Node) (extent, error) {
+	s.line = node.Line
+	if node.Kind == yaml.AliasNode {
+		return s.measureAlias(node)
+	}
+	if err := s.measureEmbedded(node.Value); err != nil {
+		return extent{}, err
+	}
+	total := extent{bytes: valueBytes + len(node.Value)}
+	for _, child := range node.Content {
+		size, err := s.measure(child)
+		if err != nil {
+			return extent{}, err
+		}
+		total.bytes += size.bytes
+		total.depth = max(total.depth, size.depth+1)
+	}
+	if total.depth > MaxDepth {
+		return extent{}, ErrTooDeep
+	}
+	if node.Anchor != "" {
+		s.anchors[node] = total
+	}
+	return total, nil
+}
+
+func (s *scale) measureAlias(alias *yaml.Node) (extent, error) {
+	size, measured := s.anchors[alias.Alias]
+	if !measured {
+		return extent{}, fmt.Errorf("*%s: %w, or to one in another document", alias.Value, errAliasLoop)
+	}
+	if s.added += size.bytes; s.added > s.maxAdded {
+		return extent{}, fmt.Errorf("%w of %d MiB", errAliasBomb, s.maxAdded>>20)
+	}
+	return size, nil
+}
+
+// measureEmbedded counts the aliases of YAML that is held as text, as Helm values are.
+func (s *scale) measureEmbedded(text string) error {
+	var document yaml.Node
+	isYAML := s.embedded < maxEmbedded && mayHaveAliases(text) && yaml.Unmarshal([]byte(text), &document) == nil
+	if !isYAML {
+		return nil
+	}
+	inner := scale{anchors: map[*yaml.Node]extent{}, added: s.added, maxAdded: s.maxAdded, embedded: s.embedded + 1}
+	_, err := inner.measure(&document)
+	s.added = inner.added
+	if errors.Is(err, errAliasBomb) {
+		return err
+	}
+	return nil
+}
