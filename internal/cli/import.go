@@ -13,6 +13,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/internal/importer"
 	"github.com/kueuestack/kueuestack/internal/manifest"
+	"github.com/kueuestack/kueuestack/internal/source"
 )
 
 type importOptions struct {
@@ -126,7 +127,7 @@ func (a *app) readForImport(ctx context.Context, o *importOptions) ([]*manifest.
 	}
 	progress := a.startProgress("Reading the cluster")
 	defer progress.stop()
-	live := importer.Cluster{Client: client, Selector: o.selector, OnObject: progress.count}
+	live := source.ImportReader{Client: client, Selector: o.selector, OnObject: progress.count}
 	if o.fromNodes {
 		nodes, err := live.Nodes(ctx)
 		return nodes, nil, err

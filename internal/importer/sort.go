@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
@@ -42,6 +43,40 @@ var (
 	referenced = []string{"AdmissionCheck", "ProvisioningRequestConfig", "MultiKueueConfig", "MultiKueueCluster"}
 )
 
+// Kind is a kind of object to list in a cluster.
+type Kind struct {
+	Name string
+	// Versions are those that can be read, newest first.
+	Versions []schema.GroupVersionKind
+	// Optional says that a stack can be written without it.
+	Optional bool
+}
+
+// Kinds lists what an import considers.
+func Kinds() []Kind {
+	var kinds []Kind
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(readable)), referenced, []string{kindApplication}) {
+		_, managed := readable[name]
+		kinds = append(kinds, Kind{Name: name, Versions: servedAs(name), Optional: !managed})
+	}
+	return kinds
+}
+
+func servedAs(kind string) []schema.GroupVersionKind {
+	if kind == kindApplication {
+		return []schema.GroupVersionKind{application.GroupVersionKind}
+	}
+	versions, managed := readable[kind]
+	if !managed {
+		versions = allVersions
+	}
+	var kinds []schema.GroupVersionKind
+	for _, version := range versions {
+		kinds = append(kinds, schema.GroupVersionKind{Group: kueue.SchemeGroupVersion.Group, Version: version, Kind: kind})
+	}
+	return kinds
+}
+
 // sort groups the objects to import by kind, in the order in which they first appear, and accounts for all the others.
 func (im *importer) sort(objects []*manifest.Object) map[string][]source {
 	byKind := map[string][]source{}
@@ -49,7 +84,7 @@ func (im *importer) sort(objects []*manifest.Object) map[string][]source {
 	unrelated := map[string]int{}
 	for _, object := range objects {
 		s := source{Object: object, ref: queues.Ref{Kind: object.GetKind(), Name: object.GetName()}}
-		if !concernsKueue(object) {
+		if !ConcernsKueue(object) {
 			unrelated[object.GetKind()]++
 			continue
 		}
@@ -75,8 +110,9 @@ func compareSources(a, b source) int {
 	return cmp.Or(cmp.Compare(a.ref.Kind, b.ref.Kind), cmp.Compare(a.ref.Namespace, b.ref.Namespace), cmp.Compare(a.ref.Name, b.ref.Name))
 }
 
-// concernsKueue also holds for a mistyped kind or group, which must not pass as someone else's object.
-func concernsKueue(object *manifest.Object) bool {
+// ConcernsKueue says whether an import looks at an object. It also holds for a mistyped kind or group, which must not
+// pass as someone else's object.
+func ConcernsKueue(object *manifest.Object) bool {
 	kind := object.GetKind()
 	return mayInstallKueue(object) || slices.Contains([]string{kindClusterQueue, kindLocalQueue, kindFlavor, kindPriorityClass}, kind) ||
 		strings.Contains(strings.ToLower(object.GetAPIVersion()), "kueue.") && kind != "Workload"
