@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -64,37 +61,6 @@ func (c *Cluster) startControlPlane(ctx context.Context, audit bool) error {
 		_, err := c.Clientset.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
 		return err
 	})
-}
-
-// startServer runs a program that is to live as long as the cluster.
-func (c *Cluster) startServer(ctx context.Context, name string, program programs.Program, env []string, args ...string) error {
-	path, err := program.Path(ctx, c.progress)
-	if err != nil {
-		return err
-	}
-	server, err := process.Start(process.Spec{Path: path, Args: args, Env: env, Dir: c.Dir, LogFile: c.path("logs", name+".log")})
-	if err != nil {
-		return err
-	}
-	c.servers = append(c.servers, server)
-	return nil
-}
-
-// serve answers HTTP in this process for as long as the cluster lives.
-func (c *Cluster) serve(listener net.Listener, handler http.Handler, log *slog.Logger) {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelError)}
-	go func() { _ = server.Serve(listener) }() // it returns when closed
-	c.cleanups = append(c.cleanups, func() { _ = server.Close() })
-}
-
-// newLog is the log of a part that runs in this process.
-func (c *Cluster) newLog(name string) (*slog.Logger, error) {
-	file, err := os.Create(c.path("logs", name+".log"))
-	if err != nil {
-		return nil, err
-	}
-	c.cleanups = append(c.cleanups, func() { _ = file.Close() })
-	return slog.New(slog.NewTextHandler(file, nil)), nil
 }
 
 func (c *Cluster) startEtcd(ctx context.Context) error {
@@ -210,18 +176,4 @@ func (c *Cluster) startKubelet() error {
 	c.serve(listener, k, log)
 	c.background(k.Run)
 	return nil
-}
-
-// background runs a function until the cluster stops, which waits for it.
-func (c *Cluster) background(run func(context.Context)) {
-	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		run(ctx)
-	}()
-	c.cleanups = append(c.cleanups, func() {
-		cancel()
-		<-done
-	})
 }

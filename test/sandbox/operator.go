@@ -35,14 +35,7 @@ func (c *Cluster) InstallOperator(ctx context.Context) error {
 
 // InstallOperatorFrom is InstallOperator with other manifests. Their image still runs this clone's manager.
 func (c *Cluster) InstallOperatorFrom(ctx context.Context, manifests []byte) error {
-	if err := c.LoadManager(ctx); err != nil {
-		return err
-	}
-	defer programs.Step(c.progress, "Deploying the operator")()
-	if err := c.Apply(ctx, manifests); err != nil {
-		return err
-	}
-	return c.WaitForRollout(ctx, OperatorNamespace, OperatorDeployment)
+	return c.deployOperator(ctx, manifests, false)
 }
 
 // RestartOperator rebuilds the manager, applies config/default again, and replaces the operator's pods.
@@ -51,14 +44,21 @@ func (c *Cluster) RestartOperator(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return c.deployOperator(ctx, manifests, true)
+}
+
+func (c *Cluster) deployOperator(ctx context.Context, manifests []byte, replacePods bool) error {
 	if err := c.LoadManager(ctx); err != nil {
 		return err
 	}
+	defer programs.Step(c.progress, "Deploying the operator")()
 	if err := c.Apply(ctx, manifests); err != nil {
 		return err
 	}
-	if err := c.Client.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(OperatorNamespace)); err != nil {
-		return err
+	if replacePods {
+		if err := c.Client.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(OperatorNamespace)); err != nil {
+			return err
+		}
 	}
 	return c.WaitForRollout(ctx, OperatorNamespace, OperatorDeployment)
 }
