@@ -38,7 +38,7 @@ func (b *bench) profile(ctx context.Context, period time.Duration) error {
 	seconds := fmt.Sprint(int(period.Seconds()))
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		data, err := b.cluster.Clientset.RESTClient().Get().AbsPath("/debug/pprof/profile").Param("seconds", seconds).Timeout(2 * period).DoRaw(ctx)
+		data, err := b.cluster.Clientset.Discovery().RESTClient().Get().AbsPath("/debug/pprof/profile").Param("seconds", seconds).Timeout(2 * period).DoRaw(ctx)
 		return errors.Join(err, b.saveProfile("apiserver-cpu", data))
 	})
 	group.Go(func() error {
