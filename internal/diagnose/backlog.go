@@ -84,7 +84,7 @@ func (q *queue) newClass(alike *twins, demands *demandCache, own ...cause) *clas
 		c.causes = append(c.causes, blocked(v1alpha1.ReasonInvalidRequests, v1alpha1.ActorOwner, invalidRequests{alike.namespace, c.demand.invalid}))
 	}
 	q.weigh(c, alike.priority, demands)
-	q.fleeting = q.fleeting || len(c.causes) == 0 || len(q.inactive) > 0
+	q.fleeting = q.fleeting || len(q.inactive) > 0 || (len(c.causes) == 0 && q.hasStrictQueue)
 	return c
 }
 

@@ -23,8 +23,8 @@ type Engine struct {
 	namespaces map[string]*sortedNamespace
 	// trees is in the order of the catalog's layouts.
 	trees []*tree
-	order []rankedGroup
-	runs  uint64
+	// groups is how many the last run found.
+	groups int
 }
 
 // Run diagnoses a State from scratch.
@@ -36,7 +36,7 @@ func Run(state *cluster.State, now time.Time) *Result {
 func (e *Engine) Run(state *cluster.State, now time.Time) *Result {
 	e.refreshCatalog(state)
 	result := &Result{Catalog: e.catalog.Catalog, catalog: e.catalog, details: map[*class]*details{}}
-	result.Groups = make([]*Group, 0, len(e.order))
+	result.Groups = make([]*Group, 0, e.groups)
 	result.Admitted = make(map[string]int, len(state.ClusterQueues))
 	result.queues = make(map[string]*queue, len(state.ClusterQueues))
 	result.AdmittedIn = make(map[string]int, len(state.Work))
@@ -51,11 +51,7 @@ func (e *Engine) Run(state *cluster.State, now time.Time) *Result {
 			result.Groups = append(result.Groups, q.groups...)
 		}
 	}
-	e.runs++
-	e.order = sortGroups(result.Groups, e.order, e.runs)
-	for i, ranked := range e.order {
-		result.Groups[i] = ranked.group
-	}
+	e.groups = len(result.Groups)
 	return result
 }
 

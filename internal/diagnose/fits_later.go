@@ -11,6 +11,7 @@ import (
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/prose"
 	"github.com/kueuestack/kueuestack/internal/quota"
+	"github.com/kueuestack/kueuestack/internal/ranking"
 )
 
 // needAndFree words, for each claim that does not fit now, what each flavor lacks or why it is ruled out.
@@ -84,22 +85,14 @@ func (a ask) contestedBy(other *queue, short []quota.Usage) []quota.Usage {
 	})
 }
 
-// largest returns the first few holders by share. A cohort can have thousands, so the rest are not sorted.
+// largest returns the first few holders by share.
 func largest(holders []holder, count int) []holder {
-	compare := func(x, y holder) int {
+	return ranking.First(slices.Values(holders), count, func(x, y holder) int {
 		if x.share != y.share {
 			return cmp.Compare(y.share, x.share)
 		}
 		return CompareMembers(x.Member, y.Member)
-	}
-	first := make([]holder, 0, count+1)
-	for _, h := range holders {
-		if len(first) < count || compare(h, first[count-1]) < 0 {
-			at, _ := slices.BinarySearchFunc(first, h, compare)
-			first = slices.Insert(first, at, h)[:min(len(first)+1, count)]
-		}
-	}
-	return first
+	})
 }
 
 // shortKeys returns what the job lacks now in each flavor that it could get.

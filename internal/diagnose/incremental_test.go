@@ -147,7 +147,8 @@ func newWalk(seed uint64) *walk {
 // answers is all that a Result says, in an order that can be compared.
 func answers(result *diagnose.Result) []string {
 	lines := []string{fmt.Sprint(result.NextChange, result.Admitted)}
-	for _, group := range result.Groups {
+	byOldest := func(a, b *diagnose.Group) int { return diagnose.CompareMembers(&a.Members[0], &b.Members[0]) }
+	for _, group := range slices.SortedFunc(slices.Values(result.Groups), byOldest) {
 		lines = append(lines, fmt.Sprint(group.Stage, group.Reason, group.Outlook, group.ClusterQueue, result.Word(&group.Members[0], v1alpha1.ActorAdmin).Message))
 		members := slices.Clone(group.Members)
 		slices.SortFunc(members, func(a, b diagnose.Member) int { return diagnose.CompareMembers(&a, &b) })

@@ -15,8 +15,8 @@ import (
 type Result struct {
 	// Catalog is the catalog that was diagnosed. The status of stacks and the counters of queues may lag.
 	Catalog *cluster.Catalog
-	// Groups holds every job that waits or lacks its pods: Blocked, then Held, then Waiting, and within each the
-	// largest first. A group with the same jobs and cause as in the Engine's last run is often the same pointer.
+	// Groups holds every job that waits or lacks its pods. It is in no order, since most readers want only a few.
+	// A group with the same jobs and cause as in the Engine's last run is often the same pointer.
 	Groups []*Group
 	// Admitted counts the admitted Workloads of each ClusterQueue, those at the Pods stage included.
 	Admitted map[string]int
@@ -47,9 +47,6 @@ type Group struct {
 	ClusterQueue string
 	// Members has the job that has waited longest first, and the rest in no order.
 	Members []Member
-
-	// run is the last run of the Engine that the group was part of.
-	run uint64
 }
 
 // Member is one job.

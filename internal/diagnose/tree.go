@@ -23,7 +23,8 @@ type tree struct {
 	// victims are the Workloads that are stopping to make room, by preemptor.
 	victims map[types.UID][]Member
 	// unready are the Workloads, in any tree, that hold up all admission under blockAdmission.
-	unready []Member
+	unready        []Member
+	hasStrictQueue bool
 	// claimants are the StrictFIFO heads for which Kueue keeps unused quota from the rest of the cohort.
 	claimants []*queue
 	// lifted gives the tree without one sort of limit, for each sort that it has.
@@ -36,6 +37,7 @@ func (w *worker) weigh(c *catalog, layout *quota.Layout, work *queuedWork, last 
 	for _, name := range c.queuesOf[layout] {
 		q := newQueue(t, c.ClusterQueues[name], work.buckets[name])
 		t.charge(q)
+		t.hasStrictQueue = t.hasStrictQueue || q.object.Spec.QueueingStrategy == kueue.StrictFIFO
 		t.queues = append(t.queues, q)
 	}
 	t.prepareWhatIfs()

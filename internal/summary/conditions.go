@@ -19,7 +19,7 @@ type tally struct {
 }
 
 func (t *tally) add(part *Part) {
-	if t.jobs == 0 {
+	if t.jobs == 0 || compareParts(*part, *t.first) < 0 {
 		t.first = part
 	}
 	t.jobs += len(part.Members)

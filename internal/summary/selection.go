@@ -25,7 +25,7 @@ type Part struct {
 // Selection is the jobs of a Result that are worth a mention at some moment.
 type Selection struct {
 	Result *diagnose.Result
-	// Parts has the most urgent first.
+	// Parts is in no order.
 	Parts []Part
 	// NextChange is when the grace of a job that was left out ends, or zero.
 	NextChange time.Time
@@ -62,7 +62,6 @@ func covers(catalog *cluster.Catalog, stack *v1alpha1.KueueStack, clusterQueue s
 
 func selectParts(result *diagnose.Result, now time.Time, wanted func(clusterQueue string) bool, grace func(clusterQueue string) time.Duration) *Selection {
 	selection := &Selection{Result: result, Parts: make([]Part, 0, len(result.Groups))}
-	inOrder := true
 	for _, group := range result.Groups {
 		if !wanted(group.ClusterQueue) {
 			continue
@@ -73,11 +72,7 @@ func selectParts(result *diagnose.Result, now time.Time, wanted func(clusterQueu
 		}
 		if len(members) > 0 {
 			selection.Parts = append(selection.Parts, Part{group, members})
-			inOrder = inOrder && len(members) == len(group.Members)
 		}
-	}
-	if !inOrder {
-		slices.SortFunc(selection.Parts, compareParts)
 	}
 	return selection
 }
@@ -94,6 +89,7 @@ func (s *Selection) pastGrace(members []diagnose.Member, now time.Time, grace ti
 	return past
 }
 
+// compareParts puts Blocked before Held before Waiting, and within each the largest first.
 func compareParts(a, b Part) int {
 	if order := cmp.Or(diagnose.Urgency(a.Group.Outlook)-diagnose.Urgency(b.Group.Outlook), len(b.Members)-len(a.Members)); order != 0 {
 		return order
@@ -101,7 +97,7 @@ func compareParts(a, b Part) int {
 	return diagnose.CompareMembers(&a.Members[0], &b.Members[0])
 }
 
-// in returns the share of the selection that is in one namespace.
+// in returns the share of the selection that is in one namespace, the most urgent first.
 func (s *Selection) in(namespace string) []Part {
 	var parts []Part
 	for _, part := range s.Parts {

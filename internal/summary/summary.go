@@ -11,6 +11,7 @@ import (
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/prose"
+	"github.com/kueuestack/kueuestack/internal/ranking"
 )
 
 // maxDiagnosesSize, in bytes of JSON, leaves a third of the 64 KiB of a status to the rest of it.
@@ -65,7 +66,7 @@ func summarize(result *diagnose.Result, parts []Part, admitted int, audience v1a
 	summary := Summary{Conditions: counted.conditions(func(part *Part) string { return result.Word(&part.Members[0], audience).Message })}
 	summary.Workloads = &v1alpha1.WorkloadCounts{Pending: int32(counted.pending.jobs), Blocked: int32(counted.blocked.jobs), Admitted: int32(admitted)}
 	room := maxDiagnosesSize
-	for _, part := range parts[:min(len(parts), v1alpha1.MaxDiagnoses)] {
+	for _, part := range ranking.First(slices.Values(parts), v1alpha1.MaxDiagnoses, compareParts) {
 		diagnosis := diagnosisOf(result, part, audience)
 		encoded, _ := json.Marshal(&diagnosis) // The API's types hold nothing that JSON cannot encode.
 		if room -= len(encoded); room < 0 {
@@ -101,17 +102,15 @@ func diagnosisOf(result *diagnose.Result, part Part, audience v1alpha1.Actor) v1
 
 // examples names the jobs that have waited longest. A job with several Workloads is named once.
 func examples(members []diagnose.Member) []v1alpha1.ObjectReference {
-	oldest := make([]*diagnose.Member, 0, v1alpha1.MaxExamples+1)
-	for i := range members {
-		member := &members[i]
-		if len(oldest) == v1alpha1.MaxExamples && diagnose.CompareMembers(member, oldest[len(oldest)-1]) >= 0 {
-			continue
+	all := func(yield func(*diagnose.Member) bool) {
+		for i := range members {
+			if !yield(&members[i]) {
+				return
+			}
 		}
-		at, _ := slices.BinarySearchFunc(oldest, member, diagnose.CompareMembers)
-		oldest = slices.Insert(oldest, at, member)[:min(len(oldest)+1, v1alpha1.MaxExamples)]
 	}
 	var references []v1alpha1.ObjectReference
-	for _, member := range oldest {
+	for _, member := range ranking.First(all, v1alpha1.MaxExamples, diagnose.CompareMembers) {
 		if reference := bounded(member.Reference()); !slices.Contains(references, reference) {
 			references = append(references, reference)
 		}

@@ -71,21 +71,28 @@ func (l ledger) record(event *corev1.Event) {
 	}
 }
 
-// plan picks the next few Events: those of Blocked jobs, then those that correct an earlier one, then the rest in
-// order of urgency. Where there are more jobs than the pace can renew, the least urgent go without.
+// plan picks the next few Events: those of Blocked jobs, then those that correct an earlier one, then those of Held
+// jobs, then the rest. Where there are more jobs than the pace can renew, some of the last go without.
 func (l ledger) plan(selection *summary.Selection, now time.Time, limit int) plan {
-	const blocked, correction, other = 0, 1, 2
-	var tiers [3][]notice
+	const blocked, correction, held, waiting = 0, 1, 2, 3
+	var tiers [4][]notice
 	p := plan{next: now.Add(renewAfter)}
 	for _, part := range selection.Parts {
 		// It lasts a moment, and Kueue's own Event follows.
 		if part.Group.Reason == v1alpha1.ReasonPendingEvaluation {
 			continue
 		}
-		cause := causeOf(part.Group)
+		cause, usualTier := causeOf(part.Group), waiting
+		switch part.Group.Outlook {
+		case v1alpha1.OutlookBlocked:
+			usualTier = blocked
+		case v1alpha1.OutlookHeld:
+			usualTier = held
+		default:
+		}
 		for n := range noticesOf(part) {
 			last, told := l[ledgerKey(n.about.UID)]
-			due, tier := n.member.Since.Add(settleTime), other
+			due, tier := n.member.Since.Add(settleTime), usualTier
 			current := told && last.cause == cause && !last.outdated
 			switch {
 			case current:
@@ -93,10 +100,7 @@ func (l ledger) plan(selection *summary.Selection, now time.Time, limit int) pla
 			case told && last.waiting && part.Group.Outlook == v1alpha1.OutlookWaiting:
 				due = time.Unix(last.at, 0).Add(holdOff)
 			case told:
-				tier = correction
-			}
-			if part.Group.Outlook == v1alpha1.OutlookBlocked {
-				tier = blocked
+				tier = min(tier, correction)
 			}
 			if !current || !due.After(now) {
 				p.pending++

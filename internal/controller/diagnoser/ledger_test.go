@@ -127,7 +127,7 @@ func TestAnOutlineChangesOnlyWithItsNamespace(t *testing.T) {
 	after := outlinesOf(summary.Select(engine.Run(state, now), now))
 	for namespace, want := range map[string][2]bool{"team-0": {false, false}, "team-1": {true, false}, "team-7": {true, true}} {
 		old, current := before[namespace], after[namespace]
-		if got := [2]bool{old.jobs == current.jobs, slices.Equal(old.groups, current.groups)}; got != want {
+		if got := [2]bool{old.jobs == current.jobs, slices.Equal(old.sources, current.sources)}; got != want {
 			t.Errorf("%s: same jobs and same groups are %v, want %v", namespace, got, want)
 		}
 	}

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -40,6 +41,7 @@ type statusWriter struct {
 // statusWrite is the last write of a stack's status.
 type statusWrite struct {
 	write
+	took   time.Duration
 	status v1alpha1.KueueStackStatus
 }
 
@@ -72,14 +74,17 @@ func (s *statusWriter) Reconcile(ctx context.Context, request ctrl.Request) (ctr
 	if equality.Semantic.DeepEqual(old, &status) {
 		return result, nil
 	}
+	if wait := routineDelay(last.took) - now.Sub(last.at); wait > 0 && !hasNews(old, &status) {
+		return ctrl.Result{RequeueAfter: min(wait, cmp.Or(result.RequeueAfter, wait))}, nil
+	}
 
-	last.at = now
+	last.at = time.Now()
 	s.written[stack.Name] = last // A write that fails counts against the rate too.
 	version, err := s.replace(ctx, stack, &status)
 	if err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	s.written[stack.Name] = statusWrite{write: write{version: version, at: now}, status: status}
+	s.written[stack.Name] = statusWrite{write: write{version: version, at: last.at}, took: time.Since(last.at), status: status}
 	s.announce(stack, old, &status)
 	return result, nil
 }
