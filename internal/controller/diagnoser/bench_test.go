@@ -26,7 +26,8 @@ func BenchmarkChurn(b *testing.B) {
 				state.Put(queue)
 			}
 			var engine diagnose.Engine
-			engine.Run(state, now)
+			events := planner{ledger: ledger{}}
+			events.plan(summary.Select(engine.Run(state, now), now), now, eventBatch)
 			b.ReportAllocs()
 			for i := 0; b.Loop(); {
 				var changed []string
@@ -40,7 +41,7 @@ func BenchmarkChurn(b *testing.B) {
 				selection := summary.Select(engine.Run(state, now), now)
 				summary.ForStack(selection.Result, &v1alpha1.KueueStack{}, now)
 				outlinesOf(selection)
-				ledger{}.plan(selection, now, eventBatch)
+				events.plan(selection, now, eventBatch)
 				for _, team := range changed {
 					selection.Report(team)
 				}

@@ -33,11 +33,11 @@ type eventWriter struct {
 	pacer   pacer
 	latest  func() *diagnosis
 	pending atomic.Int64
-	ledger  ledger
+	planner
 }
 
 func newEventWriter(c client.Writer, lister *observe.Client, p pacer, latest func() *diagnosis) *eventWriter {
-	return &eventWriter{client: c, lister: lister, pacer: p, latest: latest, ledger: ledger{}}
+	return &eventWriter{client: c, lister: lister, pacer: p, latest: latest, planner: planner{ledger: ledger{}}}
 }
 
 func (w *eventWriter) run(ctx context.Context) {
@@ -53,9 +53,10 @@ func (w *eventWriter) run(ctx context.Context) {
 			continue
 		}
 		if latest.at.Sub(reviewed) >= reviewInterval {
-			w.ledger, reviewed = w.ledger.reviewed(latest.Selection), latest.at
+			w.review(latest.Selection)
+			reviewed = latest.at
 		}
-		plan := w.ledger.plan(latest.Selection, now, eventBatch)
+		plan := w.plan(latest.Selection, now, eventBatch)
 		w.pending.Store(int64(plan.pending))
 		planned, nextPlan = latest, plan.next
 		if len(plan.notices) == 0 {

@@ -3,8 +3,6 @@ package diagnoser
 import (
 	"hash/maphash"
 	"iter"
-	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -14,15 +12,6 @@ import (
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/summary"
-)
-
-const (
-	// renewAfter is well within the hour for which the API server keeps an Event by default.
-	renewAfter = 50 * time.Minute
-	// settleTime spares a job that starts at once, or that was applied a moment before its queue.
-	settleTime = 3 * time.Second
-	// holdOff keeps a job from spending the budget by flapping between two causes that both clear by themselves.
-	holdOff = 30 * time.Second
 )
 
 var workloadAPIVersion = kueue.SchemeGroupVersion.String()
@@ -47,14 +36,6 @@ type notice struct {
 	about  cluster.Owner
 }
 
-type plan struct {
-	notices []notice
-	// pending counts the Events that are due now or are only waiting to settle.
-	pending int
-	// next is when to plan again if nothing changes.
-	next time.Time
-}
-
 func ledgerKey(uid types.UID) uint64 { return maphash.String(hashSeed, string(uid)) }
 
 func hashMessage(message string) uint32 { return uint32(maphash.String(hashSeed, message)) }
@@ -69,53 +50,6 @@ func (l ledger) record(event *corev1.Event) {
 			at:      at,
 		}
 	}
-}
-
-// plan picks the next few Events: those of Blocked jobs, then those that correct an earlier one, then those of Held
-// jobs, then the rest. Where there are more jobs than the pace can renew, some of the last go without.
-func (l ledger) plan(selection *summary.Selection, now time.Time, limit int) plan {
-	const blocked, correction, held, waiting = 0, 1, 2, 3
-	var tiers [4][]notice
-	p := plan{next: now.Add(renewAfter)}
-	for _, part := range selection.Parts {
-		// It lasts a moment, and Kueue's own Event follows.
-		if part.Group.Reason == v1alpha1.ReasonPendingEvaluation {
-			continue
-		}
-		cause, usualTier := causeOf(part.Group), waiting
-		switch part.Group.Outlook {
-		case v1alpha1.OutlookBlocked:
-			usualTier = blocked
-		case v1alpha1.OutlookHeld:
-			usualTier = held
-		default:
-		}
-		for n := range noticesOf(part) {
-			last, told := l[ledgerKey(n.about.UID)]
-			due, tier := n.member.Since.Add(settleTime), usualTier
-			current := told && last.cause == cause && !last.outdated
-			switch {
-			case current:
-				due = time.Unix(last.at, 0).Add(renewAfter)
-			case told && last.waiting && part.Group.Outlook == v1alpha1.OutlookWaiting:
-				due = time.Unix(last.at, 0).Add(holdOff)
-			case told:
-				tier = min(tier, correction)
-			}
-			if !current || !due.After(now) {
-				p.pending++
-			}
-			if due.Before(p.next) {
-				p.next = due
-			}
-			if !due.After(now) && len(tiers[tier]) < limit {
-				tiers[tier] = append(tiers[tier], n)
-			}
-		}
-	}
-	p.notices = slices.Concat(tiers[:]...)
-	p.notices = p.notices[:min(len(p.notices), limit)]
-	return p
 }
 
 // reviewed forgets the objects that no longer wait, and marks those whose Event no longer says what stops them.

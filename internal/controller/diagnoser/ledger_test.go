@@ -2,6 +2,7 @@ package diagnoser
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -18,13 +19,13 @@ import (
 // scene is a full queue of 4 cpu, a clock and a ledger.
 type scene struct {
 	*testing.T
-	state  *cluster.State
-	now    time.Time
-	ledger ledger
+	state *cluster.State
+	now   time.Time
+	planner
 }
 
 func newScene(t *testing.T) *scene {
-	return &scene{T: t, now: ct.Epoch.Add(time.Minute), ledger: ledger{}, state: ct.State(
+	return &scene{T: t, now: ct.Epoch.Add(time.Minute), planner: planner{ledger: ledger{}}, state: ct.State(
 		ct.Flavor("default", nil), queueOf(4), ct.Namespace("ml", nil), ct.LocalQueue("ml", "queue"), ct.Admitted(job("holder", 4), "default"),
 	)}
 }
@@ -46,8 +47,8 @@ func (s *scene) expect(after time.Duration, limit int, want string) plan {
 	s.Helper()
 	s.now = s.now.Add(after)
 	selection := s.selection()
-	s.ledger = s.ledger.reviewed(selection)
-	p := s.ledger.plan(selection, s.now, limit)
+	s.review(selection)
+	p := s.plan(selection, s.now, limit)
 	var got []string
 	for _, n := range p.notices {
 		s.ledger.record(summary.Event(selection.Result, n.group, n.member, n.about, s.now))
@@ -119,6 +120,31 @@ func TestAJobThatFitsGetsNoEventAndOneThatLeftIsForgotten(t *testing.T) {
 	}
 }
 
+func TestAPlanFromAgendasEqualsOneFromScratch(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	state, now := ct.Busy(10, 200, 4), ct.Epoch
+	var engine diagnose.Engine
+	remembering := planner{ledger: ledger{}}
+	for round := range 400 {
+		team := fmt.Sprintf("team-%d", random.IntN(10))
+		workload := ct.Workload(team, fmt.Sprintf("extra-%d", random.IntN(3)), team, []int32{1, 100}[random.IntN(2)], "cpu=1")
+		workload.CreationTimestamp.Time, workload.Spec.Active = now, new(random.IntN(4) > 0)
+		state.Put(workload)
+		now = now.Add([]time.Duration{0, time.Second, 20 * time.Second, 5 * time.Minute}[random.IntN(4)])
+		selection := summary.Select(engine.Run(state, now), now)
+		got, want := remembering.plan(selection, now, 8), (&planner{ledger: remembering.ledger}).plan(selection, now, 8)
+		if got.pending != want.pending || !got.next.Equal(want.next) || !slices.Equal(got.notices, want.notices) {
+			t.Fatalf("round %d:\ngot  %+v\nwant %+v", round, got, want)
+		}
+		for _, n := range got.notices[:random.IntN(len(got.notices)+1)] {
+			remembering.ledger.record(summary.Event(selection.Result, n.group, n.member, n.about, now))
+		}
+	}
+	if len(remembering.agendas) == 0 {
+		t.Error("no agenda was kept")
+	}
+}
+
 func TestAnOutlineChangesOnlyWithItsNamespace(t *testing.T) {
 	state, now := ct.Busy(10, 200, 4), ct.Epoch.Add(time.Hour)
 	var engine diagnose.Engine
@@ -128,7 +154,7 @@ func TestAnOutlineChangesOnlyWithItsNamespace(t *testing.T) {
 	for namespace, want := range map[string][2]bool{"team-0": {false, false}, "team-1": {true, false}, "team-7": {true, true}} {
 		old, current := before[namespace], after[namespace]
 		if got := [2]bool{old.jobs == current.jobs, slices.Equal(old.sources, current.sources)}; got != want {
-			t.Errorf("%s: same jobs and same groups are %v, want %v", namespace, got, want)
+			t.Errorf("%s: same jobs and same sources are %v, want %v", namespace, got, want)
 		}
 	}
 }
