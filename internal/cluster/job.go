@@ -49,8 +49,7 @@ func NewJob(apiVersion, kind string, object metav1.Object) *Job {
 	}
 }
 
-// JobOf trims a batch Job.
-func JobOf(from *batchv1.Job) *Job {
+func jobOf(from *batchv1.Job) *Job {
 	job := NewJob("batch/v1", string(KindJob), from)
 	job.PriorityClass = intern(from.Spec.Template.Spec.PriorityClassName)
 	job.Suspended = ptr.Deref(from.Spec.Suspend, false)

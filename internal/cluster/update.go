@@ -108,7 +108,7 @@ func (s *State) putWork(object Object) (changed, isWork bool) {
 	case *kueue.Workload:
 		return s.PutWorkload(WorkloadOf(o)), true
 	case *batchv1.Job:
-		return s.PutJob(JobOf(o)), true
+		return s.changeWork(o.Namespace, func(w *Work) bool { return putRecord(w.Jobs, o.Name, jobOf(o)) }), true
 	case *corev1.Pod:
 		if o.Status.Phase != corev1.PodPending || o.DeletionTimestamp != nil {
 			return s.Remove(KindPod, o.Namespace, o.Name), true
@@ -132,11 +132,6 @@ func (s *State) PutWorkload(workload *Workload) bool {
 		w.Workloads[workload.Name] = workload
 		return true
 	})
-}
-
-// PutJob stores a job that is already trimmed, which may be of any kind.
-func (s *State) PutJob(job *Job) bool {
-	return s.changeWork(job.Namespace, func(w *Work) bool { return putRecord(w.Jobs, job.Name, job) })
 }
 
 func (s *State) changeWork(namespace string, change func(*Work) bool) bool {

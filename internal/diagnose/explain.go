@@ -105,8 +105,8 @@ func (r *Result) detailsOf(member Member) *details {
 		a := ask{q, wanted}
 		short := a.shortKeys()
 		holders := a.holdersOf(short)
-		d.omitted = max(0, len(holders)-MaxHolders)
-		for _, h := range largest(holders, MaxHolders) {
+		d.omitted = max(0, len(holders)-maxHolders)
+		for _, h := range largest(holders, maxHolders) {
 			d.holders = append(d.holders, h.export(a.contestedBy(r.queues[h.Workload.Admission.ClusterQueue], short)))
 		}
 	}

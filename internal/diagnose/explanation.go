@@ -20,7 +20,7 @@ type Explanation struct {
 	WaitingSince metav1.Time `json:"waitingSince,omitzero"`
 
 	Trace []Hop `json:"trace,omitempty"`
-	// Holders has at most MaxHolders entries, largest first.
+	// Holders has at most maxHolders entries, largest first.
 	Holders        []Holder  `json:"holders,omitempty"`
 	OmittedHolders int       `json:"omittedHolders,omitempty"`
 	Position       *Position `json:"position,omitempty"`
@@ -35,8 +35,7 @@ type Explanation struct {
 // NoRightToRead starts each note of Explanation.Incomplete that names something forbidden.
 const NoRightToRead = "no right to read "
 
-// MaxHolders bounds Explanation.Holders.
-const MaxHolders = 10
+const maxHolders = 10
 
 // Verdict is one cause, worded.
 type Verdict struct {

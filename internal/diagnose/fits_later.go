@@ -87,7 +87,7 @@ func (a ask) contestedBy(other *queue, short []quota.Usage) []quota.Usage {
 
 // largest returns the first few holders by share.
 func largest(holders []holder, count int) []holder {
-	return ranking.First(slices.Values(holders), count, func(x, y holder) int {
+	return ranking.First(holders, count, func(x, y holder) int {
 		if x.share != y.share {
 			return cmp.Compare(y.share, x.share)
 		}
@@ -143,11 +143,11 @@ func heldBy(r reader, holders []holder) string {
 	if !r.admin() {
 		return "It is held by " + prose.Counted(len(holders), "job")
 	}
-	names := make([]string, len(holders))
-	for i, h := range largest(holders, v1alpha1.MaxExamples) {
-		names[i] = h.Reference().String()
+	var names []string
+	for _, h := range largest(holders, v1alpha1.MaxExamples) {
+		names = append(names, h.Reference().String())
 	}
-	return "It is held by " + prose.Few(names)
+	return "It is held by " + prose.FewOf(names, len(holders))
 }
 
 // policyAgainstPreempting names the field that protects holders of a lower priority, if there are any.

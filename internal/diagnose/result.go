@@ -13,7 +13,7 @@ import (
 
 // Result is the diagnosis of a whole State. It never changes, and is safe for concurrent use.
 type Result struct {
-	// Catalog is the catalog that was diagnosed. The status of stacks and the counters of queues may lag.
+	// Catalog is the catalog that was diagnosed. The status of stacks and LocalQueues, and the counters of ClusterQueues, may lag.
 	Catalog *cluster.Catalog
 	// Groups holds every job that waits or lacks its pods. It is in no order, since most readers want only a few.
 	// A group with the same jobs and cause as in the Engine's last run is often the same pointer.
@@ -90,6 +90,21 @@ func (m *Member) workloadName() string {
 		return ""
 	}
 	return m.Workload.Name
+}
+
+// Rank is what groups are shown in order of.
+type Rank struct {
+	Outlook v1alpha1.Outlook
+	Jobs    int
+	Oldest  *Member
+}
+
+// Compare puts Blocked before Held before Waiting, and within each the largest first.
+func (a Rank) Compare(b Rank) int {
+	if order := cmp.Or(Urgency(a.Outlook)-Urgency(b.Outlook), b.Jobs-a.Jobs); order != 0 {
+		return order
+	}
+	return CompareMembers(a.Oldest, b.Oldest)
 }
 
 // Urgency ranks outlooks: the lower, the more urgent.

@@ -55,10 +55,11 @@ func NewWatcher(config *rest.Config, namespace string) (*Watcher, error) {
 		client:     client,
 		namespace:  namespace,
 		firstLists: map[cluster.Kind]chan struct{}{},
-		state:      newState(namespace),
+		state:      cluster.NewState(),
 		unlisted:   map[cluster.Kind]bool{},
 		failures:   map[cluster.Kind]error{},
 	}
+	w.state.Partial = namespace != ""
 	for _, info := range cluster.Kinds {
 		w.unlisted[info.Kind] = true
 		w.firstLists[info.Kind] = make(chan struct{})

@@ -13,14 +13,17 @@ const (
 )
 
 // Few lists names within a sentence: "a, b and c", or "a, b, c and 2 more".
-func Few[S ~string](names []S) string {
-	switch last := len(names) - 1; {
-	case len(names) <= 1:
-		return Join(names)
-	case len(names) <= shownNames:
-		return Join(names[:last]) + " and " + string(names[last])
+func Few[S ~string](names []S) string { return FewOf(names[:min(len(names), shownNames)], len(names)) }
+
+// FewOf is Few for a caller that has picked the names to show out of a total.
+func FewOf[S ~string](shown []S, total int) string {
+	switch last := len(shown) - 1; {
+	case total > len(shown):
+		return fmt.Sprintf("%s and %d more", Join(shown), total-len(shown))
+	case last > 0:
+		return Join(shown[:last]) + " and " + string(shown[last])
 	}
-	return fmt.Sprintf("%s and %d more", Join(names[:shownNames]), len(names)-shownNames)
+	return Join(shown)
 }
 
 // Some lists items after a colon or on a line of their own: "a; b; c", or "a; b; c; and 2 more".

@@ -1,15 +1,12 @@
 // Package ranking picks the first few of many things, without the cost of sorting them all.
 package ranking
 
-import (
-	"iter"
-	"slices"
-)
+import "slices"
 
 // First returns the least items in order, at most count of them.
-func First[T any](items iter.Seq[T], count int, compare func(a, b T) int) []T {
+func First[T any](items []T, count int, compare func(a, b T) int) []T {
 	var first []T
-	for item := range items {
+	for _, item := range items {
 		if len(first) < count || (count > 0 && compare(item, first[count-1]) < 0) {
 			at, _ := slices.BinarySearchFunc(first, item, compare)
 			first = slices.Insert(first, at, item)[:min(len(first)+1, count)]

@@ -17,7 +17,7 @@ func TestFirstIsTheStartOfASort(t *testing.T) {
 			items[i] = random.IntN(10)
 		}
 		want := slices.Sorted(slices.Values(items))[:min(count, len(items))]
-		if got := ranking.First(slices.Values(items), count, cmp.Compare); !slices.Equal(got, want) {
+		if got := ranking.First(items, count, cmp.Compare); !slices.Equal(got, want) {
 			t.Fatalf("first %d of %v: got %v, want %v", count, items, got, want)
 		}
 	}

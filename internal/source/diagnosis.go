@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -52,6 +51,10 @@ type Group struct {
 	Members      []*diagnose.Member
 }
 
+func (g *Group) rank() diagnose.Rank {
+	return diagnose.Rank{Outlook: g.Outlook, Jobs: len(g.Members), Oldest: g.Members[0]}
+}
+
 // Waiting returns what waits in a namespace, or in all if it is empty, most urgent first.
 func (d *Diagnosis) Waiting(namespace string) []*Group {
 	var groups []*Group
@@ -72,9 +75,7 @@ func (d *Diagnosis) Waiting(namespace string) []*Group {
 	for _, group := range groups {
 		slices.SortFunc(group.Members, diagnose.CompareMembers)
 	}
-	slices.SortFunc(groups, func(a, b *Group) int {
-		return cmp.Or(diagnose.Urgency(a.Outlook)-diagnose.Urgency(b.Outlook), len(b.Members)-len(a.Members), diagnose.CompareMembers(a.Members[0], b.Members[0]))
-	})
+	slices.SortFunc(groups, func(a, b *Group) int { return a.rank().Compare(b.rank()) })
 	return groups
 }
 
@@ -90,13 +91,13 @@ func (d *Diagnosis) regrouped(seen []*Group, namespace string) []*Group {
 		}
 	}
 	var groups []*Group
-	byCause := map[[2]string]*Group{}
+	byCause := map[[3]string]*Group{}
 	for _, member := range members {
 		answer := d.Explain(member)
 		if answer.Outlook == v1alpha1.OutlookRunning {
 			continue
 		}
-		cause := [2]string{answer.Reason, answer.Message}
+		cause := [3]string{answer.Reason, string(answer.Outlook), answer.Message}
 		if byCause[cause] == nil {
 			byCause[cause] = &Group{Outlook: answer.Outlook}
 			groups = append(groups, byCause[cause])

@@ -4,7 +4,6 @@
 package summary
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -89,12 +88,10 @@ func (s *Selection) pastGrace(members []diagnose.Member, now time.Time, grace ti
 	return past
 }
 
-// compareParts puts Blocked before Held before Waiting, and within each the largest first.
-func compareParts(a, b Part) int {
-	if order := cmp.Or(diagnose.Urgency(a.Group.Outlook)-diagnose.Urgency(b.Group.Outlook), len(b.Members)-len(a.Members)); order != 0 {
-		return order
-	}
-	return diagnose.CompareMembers(&a.Members[0], &b.Members[0])
+func compareParts(a, b Part) int { return a.rank().Compare(b.rank()) }
+
+func (p Part) rank() diagnose.Rank {
+	return diagnose.Rank{Outlook: p.Group.Outlook, Jobs: len(p.Members), Oldest: &p.Members[0]}
 }
 
 // in returns the share of the selection that is in one namespace, the most urgent first.

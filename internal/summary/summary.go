@@ -66,7 +66,7 @@ func summarize(result *diagnose.Result, parts []Part, admitted int, audience v1a
 	summary := Summary{Conditions: counted.conditions(func(part *Part) string { return result.Word(&part.Members[0], audience).Message })}
 	summary.Workloads = &v1alpha1.WorkloadCounts{Pending: int32(counted.pending.jobs), Blocked: int32(counted.blocked.jobs), Admitted: int32(admitted)}
 	room := maxDiagnosesSize
-	for _, part := range ranking.First(slices.Values(parts), v1alpha1.MaxDiagnoses, compareParts) {
+	for _, part := range ranking.First(parts, v1alpha1.MaxDiagnoses, compareParts) {
 		diagnosis := diagnosisOf(result, part, audience)
 		encoded, _ := json.Marshal(&diagnosis) // The API's types hold nothing that JSON cannot encode.
 		if room -= len(encoded); room < 0 {
@@ -102,17 +102,17 @@ func diagnosisOf(result *diagnose.Result, part Part, audience v1alpha1.Actor) v1
 
 // examples names the jobs that have waited longest. A job with several Workloads is named once.
 func examples(members []diagnose.Member) []v1alpha1.ObjectReference {
-	all := func(yield func(*diagnose.Member) bool) {
+	var references []v1alpha1.ObjectReference
+	for range v1alpha1.MaxExamples {
+		var oldest *diagnose.Member
 		for i := range members {
-			if !yield(&members[i]) {
-				return
+			member := &members[i]
+			if (oldest == nil || diagnose.CompareMembers(member, oldest) < 0) && !slices.Contains(references, bounded(member.Reference())) {
+				oldest = member
 			}
 		}
-	}
-	var references []v1alpha1.ObjectReference
-	for _, member := range ranking.First(all, v1alpha1.MaxExamples, diagnose.CompareMembers) {
-		if reference := bounded(member.Reference()); !slices.Contains(references, reference) {
-			references = append(references, reference)
+		if oldest != nil {
+			references = append(references, bounded(oldest.Reference()))
 		}
 	}
 	return references

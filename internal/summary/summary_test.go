@@ -216,3 +216,17 @@ func TestAnEventReadsBackAsItsVerdict(t *testing.T) {
 		t.Error("another controller's Event was read as ours")
 	}
 }
+
+func TestExamplesAreThreeJobsEvenIfOneOwnsTheOldestWorkloads(t *testing.T) {
+	state := twoTenants(running("red", "holder", 4), job("red", "b", 1), job("red", "c", 1), job("red", "d", 1))
+	for i := range 3 {
+		state.Put(ct.With(job("red", "a", 1), func(w *kueue.Workload) { w.Name = fmt.Sprintf("a-%d", i) }))
+	}
+	var got []string
+	for _, example := range forStack(state, stack(v1alpha1.ScopeCluster, 0), later).Diagnoses[0].Examples {
+		got = append(got, example.Name)
+	}
+	if diff := cmp.Diff([]string{"a", "b", "c"}, got); diff != "" {
+		t.Error(diff)
+	}
+}

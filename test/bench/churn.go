@@ -42,7 +42,10 @@ func (b *bench) churn(ctx context.Context, deadline time.Time) (int, error) {
 	replaced := 0
 	for ; time.Now().Before(deadline) && ctx.Err() == nil; <-ticker.C {
 		select {
-		case job := <-admitted:
+		case job, open := <-admitted:
+			if !open {
+				return replaced, errors.Join(ctx.Err(), errors.New("the API server ended the watch of admissions, as it does after 30 to 60 minutes"))
+			}
 			var next client.Object = b.size.workload(b.size.workloads + replaced)
 			if b.size.distinct {
 				next = b.size.job(b.size.workloads + replaced)
@@ -75,6 +78,7 @@ func (b *bench) admissions(ctx context.Context) (jobs <-chan client.Object, stop
 		admitted <- holder
 	}
 	go func() {
+		defer close(admitted)
 		for event := range changes.ResultChan() {
 			workload, ok := event.Object.(*kueue.Workload)
 			if !ok || event.Type == watch.Deleted || workload.Status.Admission == nil || seen.Has(workload.Name) {
@@ -128,7 +132,7 @@ func (b *bench) measureChurn(ctx context.Context, period time.Duration) error {
 		cores(manager.cpu-managerBefore.cpu, during), cores(kueue.cpu-kueueBefore.cpu, during), other, 0.2)
 	slices.Sort(delays)
 	p99 := delays[int(math.Ceil(0.99*float64(len(delays))))-1]
-	b.table.figure(fmt.Sprintf("From a change to its cause in status, p99 of %d", len(delays)),
+	b.table.figure(fmt.Sprintf("From a change to its Blocked cause in status, p99 of %d", len(delays)),
 		fmt.Sprintf("%s (median %s)", elapsed(p99).text, elapsed(delays[len(delays)/2]).text), "≤ 2 s", p99 <= 2*time.Second)
 	return nil
 }

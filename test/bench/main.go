@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -30,7 +31,7 @@ func run(ctx context.Context) error {
 		names    = flag.String("sizes", "small", "What to run, separated by commas: "+sizeNames()+".")
 		churn    = flag.Duration("churn", 30*time.Second, "How long to measure under churn.")
 		soak     = flag.Duration("soak", 0, "Only churn, for this long, and print the manager's memory and goroutines over time.")
-		profiles = flag.String("profiles", "", "Save profiles of the manager and the API server under churn in this folder.")
+		profiles = flag.String("profiles", "", "Save profiles of the manager and the API server under churn in this folder. It adds to their CPU.")
 		informer = flag.String("informer", "", "Used by the benchmark itself: sync a bare informer from this kubeconfig, and exit.")
 	)
 	flag.Parse()
@@ -39,6 +40,9 @@ func run(ctx context.Context) error {
 	}
 	if *informer != "" {
 		return syncBareInformer(ctx, *informer)
+	}
+	if *soak > 0 && *profiles != "" {
+		return errors.New("-profiles does not go with -soak: drop one")
 	}
 	var chosen []size
 	for name := range strings.SplitSeq(*names, ",") {

@@ -14,7 +14,9 @@ import (
 
 const (
 	// restLimit bounds the wait for Kueue to be idle after churn.
-	restLimit     = 15 * time.Second
+	restLimit = 15 * time.Second
+	// lastWrites allows for a status that was put off, and for its way to the API server.
+	lastWrites    = 12 * time.Second
 	restPeriod    = 10 * time.Second
 	pendingWrites = "kueuestack_diagnoser_pending_writes"
 	// writeCeiling allows for the status of the one stack.
@@ -46,8 +48,7 @@ func (b *bench) measureRest(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The last writes may be in flight.
-	since := time.Now().Add(2 * time.Second)
+	since := time.Now().Add(lastWrites)
 	if err := pause(ctx, time.Until(since)+restPeriod); err != nil {
 		return err
 	}

@@ -34,8 +34,8 @@ const (
 	debounce = 50 * time.Millisecond
 	// passInterval is the time between passes while changes keep coming.
 	passInterval = time.Second
-	// summaryAge is how old a diagnosis may be when a status is made from it. A status is written once a second, so
-	// asking brings the passes into step with the writes, and a change does not wait for one and then for the other.
+	// summaryAge is how old a diagnosis may be when a status is made from it. A status is made once a second, so
+	// asking brings the passes into step with that, and a change does not wait for one and then for the other.
 	summaryAge = 300 * time.Millisecond
 	// heartbeat is the longest time between passes, so that the time of the last tells that the diagnoser is alive.
 	heartbeat = 30 * time.Second

@@ -24,6 +24,8 @@ const (
 	eventBatch = 2 * eventsPerSecond
 	// reviewInterval is how often the ledger is compared with the diagnosis.
 	reviewInterval = 30 * time.Second
+	// refusalDelay follows a refusal, which may pass: an API server that is starting forbids everything.
+	refusalDelay = 5 * time.Minute
 )
 
 // eventWriter tells each waiting job and its Workload its cause.
@@ -89,19 +91,20 @@ func (w *eventWriter) write(ctx context.Context, result *diagnose.Result, notice
 		event := summary.Event(result, n.group, n.member, n.about, time.Now())
 		// Updating an Event creates it if need be, and restarts its time to live.
 		err := w.pacer.do(ctx, func(ctx context.Context) error { return w.client.Update(ctx, event.DeepCopy()) })
-		if err != nil && !refusedForGood(err) {
+		if err != nil && !refused(err) {
 			return err
 		}
+		w.ledger.record(event)
 		if err != nil {
 			ctrl.LoggerFrom(ctx).V(1).Info("An Event was refused", "namespace", event.Namespace, "cause", err.Error())
+			w.ledger.postpone(event, refusalDelay)
 		}
-		w.ledger.record(event)
 	}
 	return nil
 }
 
-// refusedForGood is true when trying again would only keep other jobs from their turn, as in a namespace that is being deleted.
-func refusedForGood(err error) bool {
+// refused is true when trying again at once would only keep other jobs from their turn, as in a namespace that is being deleted.
+func refused(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
 		apierrors.IsRequestEntityTooLargeError(err)
 }

@@ -3,6 +3,7 @@ package diagnoser
 import (
 	"hash/maphash"
 	"iter"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -50,6 +51,26 @@ func (l ledger) record(event *corev1.Event) {
 			at:      at,
 		}
 	}
+}
+
+func (e entry) says(cause uint64) bool { return e.cause == cause && !e.outdated }
+
+// spokeForSibling is true of a job that has been told the cause of another of its Workloads since this one was told
+// its own. The two causes would otherwise replace each other for ever.
+func (l ledger) spokeForSibling(n notice, cause uint64) bool {
+	if n.member.Workload == nil {
+		return false
+	}
+	own := l[ledgerKey(n.member.Workload.UID)]
+	return own.says(cause) && l[ledgerKey(n.about.UID)].at >= own.at
+}
+
+// postpone makes an Event that was just recorded fall due again after a while.
+func (l ledger) postpone(event *corev1.Event, wait time.Duration) {
+	key := ledgerKey(event.InvolvedObject.UID)
+	last := l[key]
+	last.at = event.LastTimestamp.Add(wait - renewAfter).Unix()
+	l[key] = last
 }
 
 // reviewed forgets the objects that no longer wait, and marks those whose Event no longer says what stops them.

@@ -27,6 +27,8 @@ const (
 	tierCorrection
 	tierHeld
 	tierWaiting
+	// tierRenewal is for a Waiting job that has been told its cause before.
+	tierRenewal
 	tiers
 )
 
@@ -110,10 +112,13 @@ func (p *planner) survey(part summary.Part, now time.Time, chosen *shortlist) (o
 	for n := range noticesOf(part) {
 		last, told := p.ledger[ledgerKey(n.about.UID)]
 		due, in := n.member.Since.Add(settleTime), tierOf(part.Group.Outlook)
-		current := told && last.cause == cause && !last.outdated
+		current := told && (last.says(cause) || p.ledger.spokeForSibling(n, cause))
 		switch {
 		case current:
 			due = time.Unix(last.at, 0).Add(renewAfter)
+			if in == tierWaiting {
+				in = tierRenewal
+			}
 		case told && last.waiting && part.Group.Outlook == v1alpha1.OutlookWaiting:
 			due = time.Unix(last.at, 0).Add(holdOff)
 		case told:

@@ -180,6 +180,9 @@ func (w *reportWriter) reconcile(ctx context.Context, latest *diagnosis, namespa
 	}
 	stampConditions(status.Conditions, report.Status.Conditions)
 	if equality.Semantic.DeepEqual(&report.Status, status) {
+		if report.ResourceVersion != w.written[namespace] {
+			delete(w.written, namespace) // The cache may be behind the last write, whose echo must then bring another look.
+		}
 		return nil
 	}
 	report.Status = *status

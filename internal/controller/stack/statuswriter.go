@@ -1,7 +1,6 @@
 package stack
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -41,8 +40,10 @@ type statusWriter struct {
 // statusWrite is the last write of a stack's status.
 type statusWrite struct {
 	write
-	took   time.Duration
-	status v1alpha1.KueueStackStatus
+	// deferredAt is when a later status was last put off for having no news.
+	deferredAt time.Time
+	took       time.Duration
+	status     v1alpha1.KueueStackStatus
 }
 
 // Reconcile brings one stack's status up to date.
@@ -54,7 +55,7 @@ func (s *statusWriter) Reconcile(ctx context.Context, request ctrl.Request) (ctr
 		return ctrl.Result{}, nil
 	}
 	last, now := s.written[stack.Name], time.Now()
-	if wait := statusInterval - now.Sub(last.at); wait > 0 {
+	if wait := statusInterval - min(now.Sub(last.at), now.Sub(last.deferredAt)); wait > 0 {
 		return ctrl.Result{RequeueAfter: wait}, nil
 	}
 	old := &stack.Status
@@ -74,8 +75,10 @@ func (s *statusWriter) Reconcile(ctx context.Context, request ctrl.Request) (ctr
 	if equality.Semantic.DeepEqual(old, &status) {
 		return result, nil
 	}
-	if wait := routineDelay(last.took) - now.Sub(last.at); wait > 0 && !hasNews(old, &status) {
-		return ctrl.Result{RequeueAfter: min(wait, cmp.Or(result.RequeueAfter, wait))}, nil
+	if now.Sub(last.at) < routineDelay(last.took) && !hasNews(old, &status) {
+		last.deferredAt = now
+		s.written[stack.Name] = last
+		return ctrl.Result{RequeueAfter: statusInterval}, nil
 	}
 
 	last.at = time.Now()

@@ -50,21 +50,3 @@ func (c *Client) ListAll(ctx context.Context, namespace string, each func(cluste
 	}
 	return nil
 }
-
-// Load reads one namespace, or all, into a new State.
-func (c *Client) Load(ctx context.Context, namespace string) (*cluster.State, error) {
-	state := newState(namespace)
-	err := c.ListAll(ctx, namespace,
-		func(object cluster.Object) error { state.Put(object); return nil },
-		func(kind cluster.Kind, access cluster.Access) { state.SetAccess(kind, access) })
-	if err != nil {
-		return nil, err
-	}
-	return state, nil
-}
-
-func newState(namespace string) *cluster.State {
-	state := cluster.NewState()
-	state.Partial = namespace != ""
-	return state
-}

@@ -120,6 +120,34 @@ func TestAJobThatFitsGetsNoEventAndOneThatLeftIsForgotten(t *testing.T) {
 	}
 }
 
+func TestAJobWhoseWorkloadsHaveDifferentCausesComesToRest(t *testing.T) {
+	s := newScene(t)
+	huge, waits := job("huge", 9), job("waits", 1)
+	waits.OwnerReferences = huge.OwnerReferences
+	s.state.Put(huge)
+	s.state.Put(waits)
+	s.expect(0, 10, both("huge", "ExceedsMaxQuota")+" Job/huge:WaitingForQuota Workload/waits:WaitingForQuota")
+	s.expect(time.Minute, 10, "")
+	s.expect(time.Minute, 10, "")
+}
+
+func TestAFirstEventComesBeforeARenewal(t *testing.T) {
+	s := newScene(t)
+	s.state.Put(job("a", 1))
+	s.expect(0, 10, both("a", "WaitingForQuota"))
+	s.state.Put(job("b", 1))
+	s.expect(renewAfter, 2, both("b", "WaitingForQuota"))
+}
+
+func TestARefusedEventIsTriedAgainLater(t *testing.T) {
+	s := newScene(t)
+	s.state.Put(job("a", 1))
+	n := s.expect(0, 10, both("a", "WaitingForQuota")).notices[1]
+	s.ledger.postpone(summary.Event(s.selection().Result, n.group, n.member, n.about, s.now), refusalDelay)
+	s.expect(refusalDelay-time.Second, 10, "")
+	s.expect(time.Second, 10, "Workload/a:WaitingForQuota")
+}
+
 func TestAPlanFromAgendasEqualsOneFromScratch(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	state, now := ct.Busy(10, 200, 4), ct.Epoch
