@@ -76,6 +76,12 @@ test-browser: ## Test the web page in headless Chromium: the one on PATH, or CHR
 	go run ./test/cmd/sandbox provision
 	go test -count=1 -timeout 30m ./test/browser
 
+.PHONY: test-race
+test-race: ## Run the unit and end-to-end tests with the race detector, in the manager and the plugin too. Needs a C compiler.
+	go run ./test/cmd/sandbox provision
+	CGO_ENABLED=1 go test -race -short ./cmd/... ./internal/...
+	CGO_ENABLED=1 GOFLAGS=-race go test -parallel 8 -count=1 -timeout 60m ./test/e2e
+
 .PHONY: test-compat
 test-compat: export KUEUESTACK_FROM_SOURCE := 1
 test-compat: export KUEUESTACK_ARGOCD_MAJOR := 3

@@ -216,6 +216,8 @@ func (q *queue) fitsCause(d *demand) cause {
 }
 
 // shortfall returns the usage of the flavors that come closest in the table, and the part of it that does not fit.
+//
+//nolint:unparam // It misses the word methods that use short.
 func (a ask) shortfall(table capacity, of func(quota.Key) quota.Amount) (all, short []quota.Usage) {
 	claims := a.claims(a.demand, minimumSize, nil)
 	chosen, _ := table.choose(claims, nil)

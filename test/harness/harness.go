@@ -42,6 +42,10 @@ func Main(m *testing.M, options sandbox.Options) int {
 	shared.options = &options
 	code := m.Run()
 	if shared.cluster != nil {
+		if err := dataRaces(shared.cluster.LogsDir()); err != nil {
+			fmt.Println("FAIL:", err)
+			code = 1
+		}
 		if code != 0 {
 			shared.cluster.KeepDir()
 			fmt.Println("The sandbox's logs are in", shared.cluster.LogsDir())
@@ -80,6 +84,9 @@ func Start(t *testing.T, options sandbox.Options) *Env {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
+		if err := dataRaces(cluster.LogsDir()); err != nil {
+			t.Error(err)
+		}
 		if t.Failed() {
 			cluster.KeepDir()
 			t.Log("The sandbox's logs are in", cluster.LogsDir())
