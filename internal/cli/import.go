@@ -137,7 +137,7 @@ func (a *app) readForImport(ctx context.Context, o *importOptions) ([]*manifest.
 
 func (a *app) printImport(f format, result *importer.Result) error {
 	p := a.stderr()
-	printHandovers(p, result.Handovers)
+	printHandovers(p, result.Handovers, a.clusterFlags())
 	text, err := result.YAML()
 	if f == formatJSON {
 		text, err = encodeData(f, result.Stack)

@@ -11,7 +11,7 @@ import (
 )
 
 // printHandovers gives the steps that move objects to a stack without their old source deleting them.
-func printHandovers(p *printer, handovers []importer.Handover) {
+func printHandovers(p *printer, handovers []importer.Handover, clusterFlags []string) {
 	if len(handovers) == 0 {
 		return
 	}
@@ -24,7 +24,7 @@ func printHandovers(p *printer, handovers []importer.Handover) {
 			p.linef("   # Stop that controller, and delete its object only with kubectl delete --cascade=orphan.")
 			continue
 		}
-		for _, command := range keepCommands(handover) {
+		for _, command := range keepCommands(handover, clusterFlags) {
 			p.linef("   %s", command)
 		}
 	}
@@ -35,7 +35,7 @@ func printHandovers(p *printer, handovers []importer.Handover) {
 }
 
 // keepCommands has a command for each run of objects of one kind and namespace.
-func keepCommands(handover importer.Handover) []string {
+func keepCommands(handover importer.Handover, clusterFlags []string) []string {
 	var commands []string
 	for objects := handover.Objects; len(objects) > 0; {
 		first := objects[0]
@@ -43,7 +43,7 @@ func keepCommands(handover importer.Handover) []string {
 		if first.Kind == application.GroupVersionKind.Kind {
 			group = application.GroupVersionKind.Group
 		}
-		words := []string{"kubectl", "annotate", "--overwrite"}
+		words := append([]string{"kubectl", "annotate", "--overwrite"}, clusterFlags...)
 		if handover.Tracker.Tool == cluster.ToolFlux {
 			// Flux undoes what kubectl's own field managers set.
 			words = append(words, "--field-manager=flux-client-side-apply")

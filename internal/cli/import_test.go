@@ -31,6 +31,13 @@ func TestImportPrintsStepsFirstAndLossesLast(t *testing.T) {
 	golden(t, "testdata/import/tracked.stderr.golden", got.stderr)
 }
 
+func TestImportsCommandsGoToTheChosenCluster(t *testing.T) {
+	steps := run(t, "", "import", "-f", "testdata/import/tracked.yaml", "-n", "ml", "--context", "prod").stderr
+	if all := strings.Count(steps, "kubectl annotate"); all == 0 || strings.Count(steps, " --context prod ") != all {
+		t.Errorf("got %s, want --context in each command", steps)
+	}
+}
+
 func TestImportReadsOnlyWhatIsSelected(t *testing.T) {
 	got := run(t, "", "import", "-f", "testdata/import/tracked.yaml", "-l", "team=vision")
 	if got.status != exitAnswered || !strings.Contains(got.stdout, "name: a100") || strings.Contains(got.stdout, "queues:") {

@@ -83,6 +83,10 @@ func TestImportOfHandWrittenApplications(t *testing.T) {
 			`source: {helm: {valuesObject: {controllerManager: {replicas: 2}}, parameters: [{name: controllerManager.replicas, value: "null"}]}}`,
 			`{version: 0.19.1, helmValues: {controllerManager: {replicas: null}}}`, []string{exempts},
 		},
+		"a null in a selector is not an empty label": {
+			`source: {helm: {valuesObject: {controllerManager: {nodeSelector: {pool: a, zone: b}}}, parameters: [{name: controllerManager.nodeSelector.pool, value: "null"}]}}`,
+			`{version: 0.19.1, placement: {nodeSelector: {zone: b}}, helmValues: {controllerManager: {nodeSelector: {pool: null}}}}`, []string{exempts},
+		},
 		"port-forward": {
 			`source: {helm: {valuesObject: {enableKueueViz: true, controllerManager: {nodeSelector: {pool: a}}, kueueViz: {
 			  frontend: {nodeSelector: {pool: a}, ingress: {enabled: false}},

@@ -156,6 +156,7 @@ func (i *importer) importPlacement(values tree) {
 	if !shared("nodeSelector", &placement.NodeSelector) {
 		placement.NodeSelector = nil
 	}
+	deleteNulled(placement.NodeSelector, values, "controllerManager", "nodeSelector")
 	if !shared("tolerations", &placement.Tolerations) {
 		placement.Tolerations = nil
 	}
@@ -219,7 +220,13 @@ func importIngress(values tree) *v1alpha1.Ingress {
 	if !same("annotations") || !values.fits(&ingress.Annotations, "kueueViz", "frontend", "ingress", "annotations") {
 		ingress.Annotations = nil
 	}
+	deleteNulled(ingress.Annotations, values, "kueueViz", "frontend", "ingress", "annotations")
 	return ingress
+}
+
+// deleteNulled removes the keys that the values set to null, which decoding has turned into empty text.
+func deleteNulled[M ~map[string]V, V any](decoded M, values tree, path ...string) {
+	maps.DeleteFunc(decoded, func(key string, _ V) bool { return values.get(append(path, key)...) == nil })
 }
 
 // frontendPort is the port of the first allowed origin on loopback, or 0.
