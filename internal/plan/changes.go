@@ -27,6 +27,9 @@ func (p *Plan) applyStacks(in Input, state *cluster.State) {
 		state.Put(stack.DeepCopy())
 	}
 	installer := installerOf(in.State, state)
+	if now := installerOf(in.State, in.State); now != "" && installer != "" && installer != now {
+		p.note("KueueStack %s would install Kueue in place of %s, at version %s", installer, now, state.Stacks[installer].Spec.Install.Version)
+	}
 	var active []*v1alpha1.KueueStack
 	for _, stack := range proposed {
 		if stack.Spec.Suspend {

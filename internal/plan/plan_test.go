@@ -168,6 +168,17 @@ func TestOfTwoStacksOfOneNameTheLastCounts(t *testing.T) {
 	}
 }
 
+func TestAChangeOfInstallerIsNoted(t *testing.T) {
+	stack := func(name, spec string) *v1alpha1.KueueStack {
+		return &v1alpha1.KueueStack{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: *ct.Decode[v1alpha1.KueueStackSpec](t, spec)}
+	}
+	state := ct.State(stack("a", "{install: {version: 0.19.1}}"), stack("b", "{install: {version: 0.19.2}}"))
+	const want = "KueueStack b would install Kueue in place of a, at version 0.19.2"
+	if got := Make(Input{Stacks: []*v1alpha1.KueueStack{stack("a", "{}")}, State: state}).Notes; !strings.Contains(fmt.Sprint(got), want) {
+		t.Errorf("got %q, want %q among them", got, want)
+	}
+}
+
 func TestOnlyOneStackMayInstall(t *testing.T) {
 	const install = "{install: {version: 0.19.1}}"
 	stack := func(name, spec string, age time.Duration, conditions ...metav1.Condition) *v1alpha1.KueueStack {
