@@ -27,6 +27,8 @@ type entry struct {
 	waiting bool
 	// outdated says that the cause is the same but its words are not.
 	outdated bool
+	// obsolete says that, at the last review, none of the object's Workloads had this cause any more.
+	obsolete bool
 	at       int64
 }
 
@@ -61,8 +63,8 @@ func (l ledger) spokeForSibling(n notice, cause uint64) bool {
 	if n.member.Workload == nil {
 		return false
 	}
-	own := l[ledgerKey(n.member.Workload.UID)]
-	return own.says(cause) && l[ledgerKey(n.about.UID)].at >= own.at
+	own, job := l[ledgerKey(n.member.Workload.UID)], l[ledgerKey(n.about.UID)]
+	return own.says(cause) && job.at >= own.at && !job.obsolete
 }
 
 // postpone makes an Event that was just recorded fall due again after a while.
@@ -78,13 +80,15 @@ func (l ledger) postpone(event *corev1.Event, wait time.Duration) {
 func (l ledger) reviewed(selection *summary.Selection) ledger {
 	kept := make(ledger, len(l))
 	for _, part := range selection.Parts {
-		messages := map[string]uint32{}
+		cause, messages := causeOf(part.Group), map[string]uint32{}
 		for n := range noticesOf(part) {
 			key := ledgerKey(n.about.UID)
 			last, told := l[key]
 			if !told {
 				continue
 			}
+			sibling, reviewed := kept[key]
+			last.obsolete = last.cause != cause && (!reviewed || sibling.obsolete)
 			if part.Group.Outlook != v1alpha1.OutlookWaiting {
 				if _, worded := messages[n.member.Namespace]; !worded {
 					messages[n.member.Namespace] = hashMessage(summary.EventMessage(selection.Result, n.member))

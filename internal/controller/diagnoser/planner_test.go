@@ -129,6 +129,8 @@ func TestAJobWhoseWorkloadsHaveDifferentCausesComesToRest(t *testing.T) {
 	s.expect(0, 10, both("huge", "ExceedsMaxQuota")+" Job/huge:WaitingForQuota Workload/waits:WaitingForQuota")
 	s.expect(time.Minute, 10, "")
 	s.expect(time.Minute, 10, "")
+	s.state.Remove(cluster.KindWorkload, "ml", "waits")
+	s.expect(time.Minute, 10, "Job/huge:ExceedsMaxQuota")
 }
 
 func TestAFirstEventComesBeforeARenewal(t *testing.T) {
