@@ -16,7 +16,9 @@ const (
 	// restLimit bounds the wait for Kueue to be idle after churn.
 	restLimit = 15 * time.Second
 	// lastWrites allows for a status that was put off, and for its way to the API server.
-	lastWrites    = 12 * time.Second
+	lastWrites = 12 * time.Second
+	// outageGrace is how long after Kueue stops the status still changes to say so.
+	outageGrace   = 30 * time.Second
 	restPeriod    = 10 * time.Second
 	pendingWrites = "kueuestack_diagnoser_pending_writes"
 	// writeCeiling allows for the status of the one stack.
@@ -33,6 +35,9 @@ func (b *bench) measureRest(ctx context.Context) error {
 	}
 	if !idle {
 		if err := b.scale(ctx, sandbox.KueueNamespace, sandbox.KueueDeployment, 0); err != nil {
+			return err
+		}
+		if err := pause(ctx, outageGrace); err != nil {
 			return err
 		}
 	}
