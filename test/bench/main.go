@@ -55,9 +55,11 @@ func run(ctx context.Context) error {
 	fmt.Printf("Measured on %s.\n\n", machine())
 	for _, size := range chosen {
 		b := &bench{size: size, profiles: *profiles}
-		steps := b.measurement(*churn)
+		var steps []step
 		if *soak > 0 {
 			steps = b.soak(*soak)
+		} else {
+			steps = b.measurement(*churn)
 		}
 		if err := b.run(ctx, steps); err != nil {
 			return fmt.Errorf("size %s: %w", size.name, err)

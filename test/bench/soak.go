@@ -12,6 +12,7 @@ import (
 const soakSamples = 10
 
 func (b *bench) soak(period time.Duration) []step {
+	b.table.header("After", "Waiting Workloads", "RSS", "Heap at the next collection", "Goroutines")
 	return []step{
 		{name: "Applying the stack", run: func(ctx context.Context) error { _, err := b.applyStack(ctx); return err }},
 		{name: "Stopping Kueue and the manager", run: b.stopControllers},
@@ -24,7 +25,6 @@ func (b *bench) soak(period time.Duration) []step {
 
 func (b *bench) measureSoak(ctx context.Context, period time.Duration) error {
 	started, replaced := time.Now(), 0
-	b.table.header("After", "Waiting Workloads", "RSS", "Heap at the next collection", "Goroutines")
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) { replaced, err = b.churn(ctx, started.Add(period)); return err })
 	group.Go(func() error {
