@@ -8,6 +8,8 @@ const (
 	ReasonNamespaceNotManaged = "NamespaceNotManaged"
 	// ReasonIntegrationDisabled means that Kueue's configuration leaves the job's kind out.
 	ReasonIntegrationDisabled = "IntegrationDisabled"
+	// ReasonQueueClosed means that the job's LocalQueue takes no new jobs.
+	ReasonQueueClosed = "QueueClosed"
 	// ReasonPriorityClassNotFound means that the job names a priority class that does not exist.
 	ReasonPriorityClassNotFound = "PriorityClassNotFound"
 	// ReasonJobRefused means that Kueue or the job's own controller will not take the job as it is written.

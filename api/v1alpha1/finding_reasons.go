@@ -3,7 +3,7 @@ package v1alpha1
 import "slices"
 
 // FindingReason is the reason of a finding.
-// +kubebuilder:validation:Enum=AdmissionCheckNotActive;AdmissionCheckNotFound;AdmissionCheckUnused;ArgoCDBehindWebhooks;CohortLooksMistyped;DefaultLocalQueue;FairSharingOff;FlavorLabelsConflict;FlavorMatchesNoNode;FlavorNotFound;KueueVizNotPublished;KueueVizUnauthenticated;LocalQueueClaimedTwice;LowPriorityAboveDefault;MinorVersionSkipped;NameTooLongForLabel;NamespaceAwaited;NamespaceNotManaged;NamespaceNotSelected;OldStorageVersion;ProvisioningRequestAPIMissing;QuotaExceedsCapacity;QuotaHandover;TopologyLacksHostname;UnknownKueueSetting;VersionNewerThanKnown;VisibilityAPIUnavailable;WorkerClusterNotActive
+// +kubebuilder:validation:Enum=AdmissionCheckNotActive;AdmissionCheckNotFound;AdmissionCheckUnused;ArgoCDBehindWebhooks;CohortLooksMistyped;ConcurrentAdmissionOff;DefaultLocalQueue;FairSharingOff;FlavorLabelsConflict;FlavorMatchesNoNode;FlavorNotFound;KueueVizNotPublished;KueueVizUnauthenticated;LocalQueueClaimedTwice;LowPriorityAboveDefault;MinorVersionSkipped;NameTooLongForLabel;NamespaceAwaited;NamespaceNotManaged;NamespaceNotSelected;OldStorageVersion;ProvisioningRequestAPIMissing;QuotaExceedsCapacity;QuotaHandover;TopologyLacksHostname;UnknownKueueSetting;VersionNewerThanKnown;VisibilityAPIUnavailable;WorkerClusterNotActive
 type FindingReason = string
 
 // Acknowledgements name the findings that are meant.
@@ -50,6 +50,8 @@ const (
 	FindingTopologyLacksHostname = "TopologyLacksHostname"
 	// FindingFairSharingOff means that a weight or an admissionScope has no effect, because its kind of fair sharing is off.
 	FindingFairSharingOff = "FairSharingOff"
+	// FindingConcurrentAdmissionOff means that a concurrentAdmissionPolicy has no effect, because its feature gate is off.
+	FindingConcurrentAdmissionOff = "ConcurrentAdmissionOff"
 	// FindingLowPriorityAboveDefault means that jobs of the preset's low-priority may evict jobs that name no class.
 	FindingLowPriorityAboveDefault = "LowPriorityAboveDefault"
 	// FindingQuotaHandover means that a queue or cohort lacks some of its quota, which its predecessor still holds.

@@ -28,7 +28,8 @@ type Flavor struct {
 	// +kubebuilder:validation:MaxItems=8
 	Tolerations []Toleration `json:"tolerations,omitempty"`
 
-	// topologyName turns on topology-aware scheduling. Kueue then refuses changes to it, to nodeLabels and to tolerations.
+	// topologyName turns on topology-aware scheduling. Kueue then refuses changes to it and, before 0.20, to
+	// nodeLabels and tolerations.
 	// +optional
 	TopologyName ObjectName `json:"topologyName,omitempty"`
 
@@ -60,7 +61,8 @@ type Topology struct {
 
 	Metadata `json:",inline"`
 
-	// levels run from the widest domain to the narrowest. Kueue refuses changes to them.
+	// levels run from the widest domain to the narrowest. Kueue refuses changes to them. From 0.20, it allows those
+	// that keep kubernetes.io/hostname last.
 	// +required
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1

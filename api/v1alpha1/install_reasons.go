@@ -6,6 +6,8 @@ const (
 	ReasonSynced = "Synced"
 	// ReasonArgoCDNotFound means that the cluster has no Application CRD, or no namespace for the Application.
 	ReasonArgoCDNotFound = "ArgoCDNotFound"
+	// ReasonArgoCDUnreachable means that the Application cannot be read from the cluster of a central Argo CD.
+	ReasonArgoCDUnreachable = "ArgoCDUnreachable"
 	// ReasonApplicationNotApplied means that the Application differs from the spec and was not, or could not be, written.
 	ReasonApplicationNotApplied = "ApplicationNotApplied"
 	// ReasonCRDsNotProtected means that Kueue's CRDs could not be marked against pruning, so the Application is not written.
@@ -20,6 +22,8 @@ const (
 	ReasonProjectForbids = "ProjectForbids"
 	// ReasonDestinationNotFound means that the destination is not registered with Argo CD.
 	ReasonDestinationNotFound = "DestinationNotFound"
+	// ReasonWrongDestination means that the destination is another cluster than this one.
+	ReasonWrongDestination = "WrongDestination"
 	// ReasonChartUnavailable means that Argo CD cannot fetch or render the chart.
 	ReasonChartUnavailable = "ChartUnavailable"
 	// ReasonArgoCDError means that Argo CD reports an error that has no reason of its own here.

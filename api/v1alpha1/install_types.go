@@ -91,7 +91,8 @@ type ArgoCD struct {
 	// +kubebuilder:default=default
 	Project ObjectName `json:"project,omitempty"`
 
-	// destination is this cluster, as Argo CD knows it. Unset, it is the server https://kubernetes.default.svc.
+	// destination is this cluster, as Argo CD knows it. Unset, it is the server https://kubernetes.default.svc,
+	// which a central Argo CD takes for its own cluster.
 	// +optional
 	// +kubebuilder:default={server: "https://kubernetes.default.svc"}
 	Destination Destination `json:"destination,omitzero"`

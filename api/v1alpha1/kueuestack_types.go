@@ -77,6 +77,10 @@ type KueueStackSpec struct {
 	// +kubebuilder:validation:MaxItems=256
 	Cohorts []Cohort `json:"cohorts,omitempty"`
 
+	// queueDefaults holds what each queue has unless it says otherwise. Labels and annotations are merged by key.
+	// +optional
+	QueueDefaults *QueueDefaults `json:"queueDefaults,omitempty"`
+
 	// queues each become a ClusterQueue and its LocalQueues.
 	// +optional
 	// +listType=map

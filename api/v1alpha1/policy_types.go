@@ -71,11 +71,10 @@ type FlavorFungibility struct {
 
 // AdmissionChecksStrategy names the AdmissionChecks of a queue.
 type AdmissionChecksStrategy struct {
-	// admissionChecks must all pass before a job starts.
+	// admissionChecks must all pass before a job starts. An empty list spares a queue those of queueDefaults.
 	// +required
 	// +listType=map
 	// +listMapKey=name
-	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=64
 	AdmissionChecks []AdmissionCheckRule `json:"admissionChecks"`
 }
@@ -99,4 +98,31 @@ type AdmissionScope struct {
 	// +required
 	// +kubebuilder:validation:Enum=UsageBasedAdmissionFairSharing;NoAdmissionFairSharing
 	AdmissionMode string `json:"admissionMode"`
+}
+
+// ConcurrentAdmissionPolicy lets a job try all flavors of its queue at once, and start on the first that admits it.
+type ConcurrentAdmissionPolicy struct {
+	// migration says whether a job that runs moves to an earlier flavor.
+	// +required
+	Migration Migration `json:"migration"`
+}
+
+// Migration says whether a job that runs moves to an earlier flavor.
+// +kubebuilder:validation:XValidation:rule="!has(self.constraints) || self.mode == 'TryPreferredFlavors'",message="constraints apply only when mode is TryPreferredFlavors"
+type Migration struct {
+	// mode TryPreferredFlavors moves the job when an earlier flavor admits it. RetainFirstAdmission never does.
+	// +required
+	// +kubebuilder:validation:Enum=TryPreferredFlavors;RetainFirstAdmission
+	Mode string `json:"mode"`
+
+	// constraints limit where a job moves.
+	// +optional
+	Constraints *MigrationConstraints `json:"constraints,omitempty"`
+}
+
+// MigrationConstraints limit where a job moves.
+type MigrationConstraints struct {
+	// lastAcceptableFlavorName is the last flavor of the queue that is worth a move.
+	// +optional
+	LastAcceptableFlavorName ObjectName `json:"lastAcceptableFlavorName,omitempty"`
 }

@@ -27,6 +27,8 @@ type Cohort struct {
 	Acknowledgements `json:",inline"`
 }
 
+// The rules of Queue cannot see queueDefaults. They stay as they are, since OLM v1 refuses an upgrade that changes a rule.
+
 // Queue becomes a ClusterQueue and its LocalQueues. Where a policy is unset, Kueue's default applies.
 // +kubebuilder:validation:XValidation:rule="has(self.cohortName) || !has(self.quotas) || self.quotas.all(q, !has(q.borrowingLimit) && !has(q.lendingLimit))",message="borrowingLimit and lendingLimit need a cohort to share with: set cohortName or remove them"
 // +kubebuilder:validation:XValidation:rule="has(self.namespaceSelector) || !has(self.localQueues) || self.localQueues.all(l, has(l.__namespace__))",message="an entry of localQueues has no namespace: give it one, or set namespaceSelector ({} selects every namespace)"
@@ -80,6 +82,11 @@ type Queue struct {
 	// +optional
 	StopPolicy StopPolicy `json:"stopPolicy,omitempty"`
 
+	// closed keeps new jobs out of the queue's LocalQueues, while those that wait or run go on. It needs the
+	// admission policy in config/closed-queues.
+	// +optional
+	Closed *bool `json:"closed,omitempty"`
+
 	// admissionChecksStrategy names the AdmissionChecks that a job must pass. They need not be declared in this stack.
 	// +optional
 	AdmissionChecksStrategy *AdmissionChecksStrategy `json:"admissionChecksStrategy,omitempty"`
@@ -87,6 +94,11 @@ type Queue struct {
 	// admissionScope says whether LocalQueues that have used less go first.
 	// +optional
 	AdmissionScope *AdmissionScope `json:"admissionScope,omitempty"`
+
+	// concurrentAdmissionPolicy lets a job try all flavors at once. It needs Kueue 0.18 with the feature gate
+	// ConcurrentAdmission. Kueue refuses to add, change or remove it once the ClusterQueue exists.
+	// +optional
+	ConcurrentAdmissionPolicy *ConcurrentAdmissionPolicy `json:"concurrentAdmissionPolicy,omitempty"`
 
 	Acknowledgements `json:",inline"`
 }
@@ -150,6 +162,10 @@ type LocalQueue struct {
 	// stopPolicy Hold admits nothing more. HoldAndDrain also evicts what runs.
 	// +optional
 	StopPolicy StopPolicy `json:"stopPolicy,omitempty"`
+
+	// closed keeps new jobs out, while those that wait or run go on. Unset, it is that of the queue.
+	// +optional
+	Closed *bool `json:"closed,omitempty"`
 
 	// fairSharing weighs this LocalQueue against the others of its queue.
 	// +optional

@@ -16,6 +16,8 @@ const (
 	ReasonApplyFailed = "ApplyFailed"
 	// ReasonQueueInactive means that Kueue reports a ClusterQueue inactive, or that its cohorts form a cycle.
 	ReasonQueueInactive = "QueueInactive"
+	// ReasonClosePolicyMissing means that a queue is to be closed, and the admission policy that does so is not installed.
+	ReasonClosePolicyMissing = "ClosePolicyMissing"
 	// ReasonMovePending means that a LocalQueue waits for a safe moment to move to another queue.
 	ReasonMovePending = "MovePending"
 	// ReasonCheckChangePending means that a change of admission checks waits, because it would stop a queue or strand a job.

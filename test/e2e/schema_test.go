@@ -48,6 +48,8 @@ var (
 		{"has no namespace", stackWith(`queues: [{name: q, localQueues: [{%s}]}]`), "namespace: ns", "name: l"},
 		{"needs reclaimWithinCohort", stackWith(`queues: [{name: q, preemption: {borrowWithinCohort: {policy: LowerPriority}, %s}}]`), "reclaimWithinCohort: Any", ""},
 		{"preference applies only", stackWith(`queues: [{name: q, flavorFungibility: {preference: BorrowingOverPreemption, %s}}]`), "whenCanBorrow: TryNextFlavor", ""},
+		{"constraints apply only", stackWith(`queues: [{name: q, concurrentAdmissionPolicy: {migration: {constraints: {}, mode: %s}}}]`), "TryPreferredFlavors", "RetainFirstAdmission"},
+		{"needs reclaimWithinCohort", stackWith(`queueDefaults: {preemption: {borrowWithinCohort: {policy: LowerPriority}, %s}}`), "reclaimWithinCohort: Any", ""},
 		{"exactly one of provisioningRequest", checkWith(`name: c, %s`), "controller: {name: x}", ""},
 		{"exactly one of provisioningRequest", checkWith(`name: c, multiKueue: {clusters: [{name: w}]}, %s`), "", "provisioningRequest: {provisioningClassName: x}"},
 		{"or set configName", checkWith(`name: a.b, provisioningRequest: {provisioningClassName: x, %s}`), "configName: c", ""},

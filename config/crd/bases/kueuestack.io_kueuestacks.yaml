@@ -78,6 +78,7 @@ spec:
                   - AdmissionCheckUnused
                   - ArgoCDBehindWebhooks
                   - CohortLooksMistyped
+                  - ConcurrentAdmissionOff
                   - DefaultLocalQueue
                   - FairSharingOff
                   - FlavorLabelsConflict
@@ -123,6 +124,7 @@ spec:
                         - AdmissionCheckUnused
                         - ArgoCDBehindWebhooks
                         - CohortLooksMistyped
+                        - ConcurrentAdmissionOff
                         - DefaultLocalQueue
                         - FairSharingOff
                         - FlavorLabelsConflict
@@ -491,6 +493,7 @@ spec:
                         - AdmissionCheckUnused
                         - ArgoCDBehindWebhooks
                         - CohortLooksMistyped
+                        - ConcurrentAdmissionOff
                         - DefaultLocalQueue
                         - FairSharingOff
                         - FlavorLabelsConflict
@@ -581,6 +584,7 @@ spec:
                               - AdmissionCheckUnused
                               - ArgoCDBehindWebhooks
                               - CohortLooksMistyped
+                              - ConcurrentAdmissionOff
                               - DefaultLocalQueue
                               - FairSharingOff
                               - FlavorLabelsConflict
@@ -790,6 +794,7 @@ spec:
                         - AdmissionCheckUnused
                         - ArgoCDBehindWebhooks
                         - CohortLooksMistyped
+                        - ConcurrentAdmissionOff
                         - DefaultLocalQueue
                         - FairSharingOff
                         - FlavorLabelsConflict
@@ -928,8 +933,9 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     topologyName:
-                      description: topologyName turns on topology-aware scheduling.
-                        Kueue then refuses changes to it, to nodeLabels and to tolerations.
+                      description: |-
+                        topologyName turns on topology-aware scheduling. Kueue then refuses changes to it and, before 0.20, to
+                        nodeLabels and tolerations.
                       maxLength: 253
                       minLength: 1
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -979,8 +985,9 @@ spec:
                       destination:
                         default:
                           server: https://kubernetes.default.svc
-                        description: destination is this cluster, as Argo CD knows
-                          it. Unset, it is the server https://kubernetes.default.svc.
+                        description: |-
+                          destination is this cluster, as Argo CD knows it. Unset, it is the server https://kubernetes.default.svc,
+                          which a central Argo CD takes for its own cluster.
                         properties:
                           name:
                             description: name is the name under which the cluster
@@ -1293,6 +1300,450 @@ spec:
                 - None
                 - Standard
                 type: string
+              queueDefaults:
+                description: queueDefaults holds what each queue has unless it says
+                  otherwise. Labels and annotations are merged by key.
+                properties:
+                  acknowledgedFindings:
+                    description: acknowledgedFindings are reasons of findings that
+                      are meant here, and so are left out of status, lint and plan.
+                    items:
+                      description: FindingReason is the reason of a finding.
+                      enum:
+                      - AdmissionCheckNotActive
+                      - AdmissionCheckNotFound
+                      - AdmissionCheckUnused
+                      - ArgoCDBehindWebhooks
+                      - CohortLooksMistyped
+                      - ConcurrentAdmissionOff
+                      - DefaultLocalQueue
+                      - FairSharingOff
+                      - FlavorLabelsConflict
+                      - FlavorMatchesNoNode
+                      - FlavorNotFound
+                      - KueueVizNotPublished
+                      - KueueVizUnauthenticated
+                      - LocalQueueClaimedTwice
+                      - LowPriorityAboveDefault
+                      - MinorVersionSkipped
+                      - NameTooLongForLabel
+                      - NamespaceAwaited
+                      - NamespaceNotManaged
+                      - NamespaceNotSelected
+                      - OldStorageVersion
+                      - ProvisioningRequestAPIMissing
+                      - QuotaExceedsCapacity
+                      - QuotaHandover
+                      - TopologyLacksHostname
+                      - UnknownKueueSetting
+                      - VersionNewerThanKnown
+                      - VisibilityAPIUnavailable
+                      - WorkerClusterNotActive
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: set
+                  admissionChecksStrategy:
+                    description: admissionChecksStrategy is for the queues that have
+                      none.
+                    properties:
+                      admissionChecks:
+                        description: admissionChecks must all pass before a job starts.
+                          An empty list spares a queue those of queueDefaults.
+                        items:
+                          description: AdmissionCheckRule applies one AdmissionCheck.
+                          properties:
+                            name:
+                              description: name names the AdmissionCheck.
+                              maxLength: 253
+                              minLength: 1
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            onFlavors:
+                              description: onFlavors limits the check to jobs that
+                                get one of these flavors.
+                              items:
+                                description: ObjectName is a DNS subdomain.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              maxItems: 64
+                              type: array
+                              x-kubernetes-list-type: set
+                          required:
+                          - name
+                          type: object
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                    required:
+                    - admissionChecks
+                    type: object
+                  admissionScope:
+                    description: admissionScope is for the queues that have none.
+                    properties:
+                      admissionMode:
+                        description: admissionMode UsageBasedAdmissionFairSharing
+                          puts LocalQueues that have used less first.
+                        enum:
+                        - UsageBasedAdmissionFairSharing
+                        - NoAdmissionFairSharing
+                        type: string
+                    required:
+                    - admissionMode
+                    type: object
+                  annotations:
+                    additionalProperties:
+                      description: AnnotationValue is the value of an annotation.
+                      maxLength: 16384
+                      type: string
+                    description: annotations are set on the object.
+                    maxProperties: 64
+                    type: object
+                  closed:
+                    description: closed is for the queues that do not set it.
+                    type: boolean
+                  cohortName:
+                    description: cohortName is for the queues that have none. A queue
+                      that sets a limit of its own must still name its cohort.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  concurrentAdmissionPolicy:
+                    description: concurrentAdmissionPolicy is for the queues that
+                      have none.
+                    properties:
+                      migration:
+                        description: migration says whether a job that runs moves
+                          to an earlier flavor.
+                        properties:
+                          constraints:
+                            description: constraints limit where a job moves.
+                            properties:
+                              lastAcceptableFlavorName:
+                                description: lastAcceptableFlavorName is the last
+                                  flavor of the queue that is worth a move.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            type: object
+                          mode:
+                            description: mode TryPreferredFlavors moves the job when
+                              an earlier flavor admits it. RetainFirstAdmission never
+                              does.
+                            enum:
+                            - TryPreferredFlavors
+                            - RetainFirstAdmission
+                            type: string
+                        required:
+                        - mode
+                        type: object
+                        x-kubernetes-validations:
+                        - message: constraints apply only when mode is TryPreferredFlavors
+                          rule: '!has(self.constraints) || self.mode == ''TryPreferredFlavors'''
+                    required:
+                    - migration
+                    type: object
+                  fairSharing:
+                    description: fairSharing is for the queues that have no weight.
+                    properties:
+                      weight:
+                        allOf:
+                        - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        - pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: weight is the relative share. Kueue assumes 1.
+                        maxLength: 64
+                        x-kubernetes-int-or-string: true
+                    type: object
+                  flavorFungibility:
+                    description: flavorFungibility gives each policy that a queue
+                      does not set.
+                    properties:
+                      preference:
+                        description: preference decides between a flavor that needs
+                          borrowing and one that needs preemption.
+                        enum:
+                        - BorrowingOverPreemption
+                        - PreemptionOverBorrowing
+                        type: string
+                      whenCanBorrow:
+                        description: whenCanBorrow is MayStopSearch, which Kueue assumes,
+                          or TryNextFlavor.
+                        enum:
+                        - MayStopSearch
+                        - TryNextFlavor
+                        type: string
+                      whenCanPreempt:
+                        description: whenCanPreempt is TryNextFlavor, which Kueue
+                          assumes, or MayStopSearch.
+                        enum:
+                        - MayStopSearch
+                        - TryNextFlavor
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: preference applies only when whenCanBorrow and whenCanPreempt
+                        are both TryNextFlavor
+                      rule: '!has(self.preference) || (has(self.whenCanBorrow) &&
+                        self.whenCanBorrow == ''TryNextFlavor'' && (!has(self.whenCanPreempt)
+                        || self.whenCanPreempt == ''TryNextFlavor''))'
+                  labels:
+                    additionalProperties:
+                      description: LabelValue is the value of a label.
+                      maxLength: 63
+                      pattern: ^(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])?$
+                      type: string
+                    description: labels are set on the object.
+                    maxProperties: 64
+                    type: object
+                  namespaceSelector:
+                    description: namespaceSelector is for the queues that have none.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions must all hold.
+                        items:
+                          description: LabelRequirement relates a label's key to values.
+                          properties:
+                            key:
+                              description: key is the label's key.
+                              maxLength: 317
+                              minLength: 1
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]$
+                              type: string
+                            operator:
+                              description: operator is In, NotIn, Exists or DoesNotExist.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              description: values are required for In and NotIn, and
+                                refused otherwise.
+                              items:
+                                description: LabelValue is the value of a label.
+                                maxLength: 63
+                                pattern: ^(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])?$
+                                type: string
+                              maxItems: 1000
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          description: LabelValue is the value of a label.
+                          maxLength: 63
+                          pattern: ^(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])?$
+                          type: string
+                        description: matchLabels must all be present with these values.
+                        maxProperties: 64
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  preemption:
+                    description: preemption gives each policy that a queue does not
+                      set.
+                    properties:
+                      borrowWithinCohort:
+                        description: borrowWithinCohort lets a job that must itself
+                          borrow evict other borrowers.
+                        properties:
+                          maxPriorityThreshold:
+                            description: maxPriorityThreshold spares jobs above this
+                              priority.
+                            format: int32
+                            maximum: 2147483647
+                            minimum: -2147483648
+                            type: integer
+                          policy:
+                            description: policy is Never or LowerPriority.
+                            enum:
+                            - Never
+                            - LowerPriority
+                            type: string
+                        type: object
+                      reclaimWithinCohort:
+                        description: reclaimWithinCohort chooses victims among jobs
+                          that have borrowed this queue's quota.
+                        enum:
+                        - Never
+                        - LowerPriority
+                        - Any
+                        type: string
+                      withinClusterQueue:
+                        description: withinClusterQueue chooses victims in the same
+                          queue.
+                        enum:
+                        - Never
+                        - LowerPriority
+                        - LowerOrNewerEqualPriority
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'borrowWithinCohort needs reclaimWithinCohort: set
+                        that to LowerPriority or Any'
+                      rule: '!has(self.borrowWithinCohort) || !has(self.borrowWithinCohort.policy)
+                        || self.borrowWithinCohort.policy == ''Never'' || (has(self.reclaimWithinCohort)
+                        && self.reclaimWithinCohort != ''Never'')'
+                  queueingStrategy:
+                    description: queueingStrategy is for the queues that have none.
+                    enum:
+                    - StrictFIFO
+                    - BestEffortFIFO
+                    type: string
+                  quotas:
+                    description: |-
+                      quotas come first in each queue, in this order. A queue's entry for the same flavor is laid over the one here,
+                      resource by resource. Its other flavors follow.
+                    items:
+                      description: Quota is what a queue or cohort has of one flavor.
+                      properties:
+                        acknowledgedFindings:
+                          description: acknowledgedFindings are reasons of findings
+                            that are meant here, and so are left out of status, lint
+                            and plan.
+                          items:
+                            description: FindingReason is the reason of a finding.
+                            enum:
+                            - AdmissionCheckNotActive
+                            - AdmissionCheckNotFound
+                            - AdmissionCheckUnused
+                            - ArgoCDBehindWebhooks
+                            - CohortLooksMistyped
+                            - ConcurrentAdmissionOff
+                            - DefaultLocalQueue
+                            - FairSharingOff
+                            - FlavorLabelsConflict
+                            - FlavorMatchesNoNode
+                            - FlavorNotFound
+                            - KueueVizNotPublished
+                            - KueueVizUnauthenticated
+                            - LocalQueueClaimedTwice
+                            - LowPriorityAboveDefault
+                            - MinorVersionSkipped
+                            - NameTooLongForLabel
+                            - NamespaceAwaited
+                            - NamespaceNotManaged
+                            - NamespaceNotSelected
+                            - OldStorageVersion
+                            - ProvisioningRequestAPIMissing
+                            - QuotaExceedsCapacity
+                            - QuotaHandover
+                            - TopologyLacksHostname
+                            - UnknownKueueSetting
+                            - VersionNewerThanKnown
+                            - VisibilityAPIUnavailable
+                            - WorkerClusterNotActive
+                            type: string
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: set
+                        borrowingLimit:
+                          additionalProperties:
+                            allOf:
+                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            - pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            maxLength: 64
+                            x-kubernetes-int-or-string: true
+                          description: borrowingLimit is the most that may be borrowed
+                            on top of nominalQuota. A resource that is left out has
+                            no limit.
+                          maxProperties: 64
+                          type: object
+                        flavor:
+                          description: flavor names a ResourceFlavor, which need not
+                            be declared in this stack.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        fromNodes:
+                          description: fromNodes sizes the quota from the flavor's
+                            usable nodes.
+                          properties:
+                            percent:
+                              default: 100
+                              description: percent is the share.
+                              format: int32
+                              maximum: 100
+                              minimum: 1
+                              type: integer
+                            resources:
+                              description: resources are the resources to size.
+                              items:
+                                description: QualifiedName is a label key or a resource
+                                  name, such as example.com/gpu.
+                                maxLength: 317
+                                minLength: 1
+                                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]$
+                                type: string
+                              maxItems: 64
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - resources
+                          type: object
+                        lendingLimit:
+                          additionalProperties:
+                            allOf:
+                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            - pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            maxLength: 64
+                            x-kubernetes-int-or-string: true
+                          description: lendingLimit is the most that others may borrow.
+                            A resource that is left out has no limit.
+                          maxProperties: 64
+                          type: object
+                        nominalQuota:
+                          additionalProperties:
+                            allOf:
+                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            - pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            maxLength: 64
+                            x-kubernetes-int-or-string: true
+                          description: nominalQuota is the guaranteed amount of each
+                            resource. With fromNodes it is the floor, and may be unset.
+                          maxProperties: 64
+                          type: object
+                      required:
+                      - flavor
+                      type: object
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  stopPolicy:
+                    description: stopPolicy is for the queues that have none.
+                    enum:
+                    - None
+                    - Hold
+                    - HoldAndDrain
+                    type: string
+                type: object
               queues:
                 description: queues each become a ClusterQueue and its LocalQueues.
                 items:
@@ -1310,6 +1761,7 @@ spec:
                         - AdmissionCheckUnused
                         - ArgoCDBehindWebhooks
                         - CohortLooksMistyped
+                        - ConcurrentAdmissionOff
                         - DefaultLocalQueue
                         - FairSharingOff
                         - FlavorLabelsConflict
@@ -1343,7 +1795,7 @@ spec:
                       properties:
                         admissionChecks:
                           description: admissionChecks must all pass before a job
-                            starts.
+                            starts. An empty list spares a queue those of queueDefaults.
                           items:
                             description: AdmissionCheckRule applies one AdmissionCheck.
                             properties:
@@ -1369,7 +1821,6 @@ spec:
                             - name
                             type: object
                           maxItems: 64
-                          minItems: 1
                           type: array
                           x-kubernetes-list-map-keys:
                           - name
@@ -1399,6 +1850,11 @@ spec:
                       description: annotations are set on the object.
                       maxProperties: 64
                       type: object
+                    closed:
+                      description: |-
+                        closed keeps new jobs out of the queue's LocalQueues, while those that wait or run go on. It needs the
+                        admission policy in config/closed-queues.
+                      type: boolean
                     cohortName:
                       description: cohortName is the cohort with which the queue shares
                         unused quota.
@@ -1406,6 +1862,43 @@ spec:
                       minLength: 1
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
+                    concurrentAdmissionPolicy:
+                      description: |-
+                        concurrentAdmissionPolicy lets a job try all flavors at once. It needs Kueue 0.18 with the feature gate
+                        ConcurrentAdmission. Kueue refuses to add, change or remove it once the ClusterQueue exists.
+                      properties:
+                        migration:
+                          description: migration says whether a job that runs moves
+                            to an earlier flavor.
+                          properties:
+                            constraints:
+                              description: constraints limit where a job moves.
+                              properties:
+                                lastAcceptableFlavorName:
+                                  description: lastAcceptableFlavorName is the last
+                                    flavor of the queue that is worth a move.
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              type: object
+                            mode:
+                              description: mode TryPreferredFlavors moves the job
+                                when an earlier flavor admits it. RetainFirstAdmission
+                                never does.
+                              enum:
+                              - TryPreferredFlavors
+                              - RetainFirstAdmission
+                              type: string
+                          required:
+                          - mode
+                          type: object
+                          x-kubernetes-validations:
+                          - message: constraints apply only when mode is TryPreferredFlavors
+                            rule: '!has(self.constraints) || self.mode == ''TryPreferredFlavors'''
+                      required:
+                      - migration
+                      type: object
                     fairSharing:
                       description: fairSharing weighs this queue against the others
                         in its cohort.
@@ -1482,6 +1975,7 @@ spec:
                               - AdmissionCheckUnused
                               - ArgoCDBehindWebhooks
                               - CohortLooksMistyped
+                              - ConcurrentAdmissionOff
                               - DefaultLocalQueue
                               - FairSharingOff
                               - FlavorLabelsConflict
@@ -1517,6 +2011,10 @@ spec:
                             description: annotations are set on the object.
                             maxProperties: 64
                             type: object
+                          closed:
+                            description: closed keeps new jobs out, while those that
+                              wait or run go on. Unset, it is that of the queue.
+                            type: boolean
                           fairSharing:
                             description: fairSharing weighs this LocalQueue against
                               the others of its queue.
@@ -1701,6 +2199,7 @@ spec:
                               - AdmissionCheckUnused
                               - ArgoCDBehindWebhooks
                               - CohortLooksMistyped
+                              - ConcurrentAdmissionOff
                               - DefaultLocalQueue
                               - FairSharingOff
                               - FlavorLabelsConflict
@@ -1857,6 +2356,7 @@ spec:
                         - AdmissionCheckUnused
                         - ArgoCDBehindWebhooks
                         - CohortLooksMistyped
+                        - ConcurrentAdmissionOff
                         - DefaultLocalQueue
                         - FairSharingOff
                         - FlavorLabelsConflict
@@ -1902,8 +2402,9 @@ spec:
                       maxProperties: 64
                       type: object
                     levels:
-                      description: levels run from the widest domain to the narrowest.
-                        Kueue refuses changes to them.
+                      description: |-
+                        levels run from the widest domain to the narrowest. Kueue refuses changes to them. From 0.20, it allows those
+                        that keep kubernetes.io/hostname last.
                       items:
                         description: TopologyLevel is one level of a topology.
                         properties:
@@ -1953,6 +2454,7 @@ spec:
                         - AdmissionCheckUnused
                         - ArgoCDBehindWebhooks
                         - CohortLooksMistyped
+                        - ConcurrentAdmissionOff
                         - DefaultLocalQueue
                         - FairSharingOff
                         - FlavorLabelsConflict
