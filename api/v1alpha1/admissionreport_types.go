@@ -58,11 +58,40 @@ type AdmissionReportStatus struct {
 
 	WorkloadSummary `json:",inline"`
 
-	// index leads from a job to its group, for `kubectl kueuestack why`. Each entry belongs to the diagnosis at the
-	// same position, and holds hashes of its jobs. The format is opaque. In a very long queue it may leave jobs out.
+	// lastUpdateTime is when the operator last changed the report. It does not move while nothing changes.
+	// +optional
+	LastUpdateTime metav1.Time `json:"lastUpdateTime,omitzero"`
+
+	// index leads from a job to its group. Each entry belongs to the diagnosis at the same position, and holds a key
+	// of 8 characters for each of its jobs, but for those that remainders covers.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=50
-	// +kubebuilder:validation:items:MaxLength=16384
+	// +kubebuilder:validation:items:MaxLength=800000
 	Index []string `json:"index,omitempty"`
+
+	// remainders gives the group of the jobs that the index leaves out, for each LocalQueue in which many wait.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
+	Remainders []Remainder `json:"remainders,omitempty"`
+}
+
+// MaxRemainders bounds AdmissionReportStatus.Remainders.
+const MaxRemainders = 256
+
+// Remainder is the Workloads of one LocalQueue that are not in the index, hold no quota, and are not evicted.
+type Remainder struct {
+	// localQueue is their spec.queueName.
+	// +required
+	// +kubebuilder:validation:MaxLength=253
+	LocalQueue string `json:"localQueue"`
+
+	// createdBefore leaves out the Workloads that were created at this time or later.
+	// +required
+	CreatedBefore metav1.Time `json:"createdBefore"`
+
+	// diagnosis is the position of their group in diagnoses, counted from 0.
+	// +required
+	Diagnosis int32 `json:"diagnosis"`
 }

@@ -1,6 +1,9 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // WorkloadSummary is what a stack and an AdmissionReport say about Workloads.
 type WorkloadSummary struct {
@@ -9,7 +12,7 @@ type WorkloadSummary struct {
 	Workloads *WorkloadCounts `json:"workloads,omitempty"`
 
 	// diagnoses are groups of like jobs that wait for one cause: Blocked, then Held, then Waiting, and within
-	// each the largest first.
+	// each the largest first. If not all fit, the namespaces share the room.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=50
@@ -64,6 +67,16 @@ type Diagnosis struct {
 	// +optional
 	Fix *Fix `json:"fix,omitempty"`
 
+	// ownerFix is what the jobs' owner can do instead, if fix is for an admin. Only an AdmissionReport has it.
+	// +optional
+	OwnerFix *Fix `json:"ownerFix,omitempty"`
+
+	// sizes has the resources in which the jobs differ. The message then gives the numbers of the largest job.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=8
+	Sizes []SizeRange `json:"sizes,omitempty"`
+
 	// count is the number of jobs in the group.
 	// +required
 	Count int32 `json:"count"`
@@ -93,6 +106,25 @@ type Diagnosis struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=3
 	Preempted []PreemptedJob `json:"preempted,omitempty"`
+}
+
+// MaxSizes bounds Diagnosis.Sizes.
+const MaxSizes = 8
+
+// SizeRange is the least and the most that one job of a group asks for, over all its pods.
+type SizeRange struct {
+	// resource is the name of a resource, or pods for their number.
+	// +required
+	// +kubebuilder:validation:MaxLength=317
+	Resource string `json:"resource"`
+
+	// min is the least that a job asks for.
+	// +required
+	Min resource.Quantity `json:"min"`
+
+	// max is the most that a job asks for.
+	// +required
+	Max resource.Quantity `json:"max"`
 }
 
 // PreemptedJob is a job that Kueue has evicted to make room for another.

@@ -2597,7 +2597,7 @@ spec:
               diagnoses:
                 description: |-
                   diagnoses are groups of like jobs that wait for one cause: Blocked, then Held, then Waiting, and within
-                  each the largest first.
+                  each the largest first. If not all fit, the namespaces share the room.
                 items:
                   description: Diagnosis is a group of like jobs that wait for one
                     cause.
@@ -2708,6 +2708,64 @@ spec:
                         (needs a change) or Held (paused on purpose).
                       maxLength: 32
                       type: string
+                    ownerFix:
+                      description: ownerFix is what the jobs' owner can do instead,
+                        if fix is for an admin. Only an AdmissionReport has it.
+                      properties:
+                        actor:
+                          description: 'actor is who can make the change: the job''s
+                            Owner or the cluster''s Admin.'
+                          maxLength: 32
+                          type: string
+                        patch:
+                          description: patch makes the change, where one patch can.
+                          properties:
+                            body:
+                              description: body is the value of --patch.
+                              maxLength: 4096
+                              type: string
+                            target:
+                              description: target is the object to patch.
+                              properties:
+                                apiVersion:
+                                  description: apiVersion is the object's API group
+                                    and version.
+                                  maxLength: 317
+                                  type: string
+                                kind:
+                                  description: kind is the object's kind.
+                                  maxLength: 63
+                                  type: string
+                                name:
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  type: string
+                                namespace:
+                                  description: namespace is unset for a cluster-scoped
+                                    object.
+                                  maxLength: 63
+                                  type: string
+                              required:
+                              - kind
+                              - name
+                              type: object
+                            type:
+                              description: 'type is the value of --type: json or merge.'
+                              maxLength: 32
+                              type: string
+                          required:
+                          - body
+                          - target
+                          - type
+                          type: object
+                        summary:
+                          description: summary says what to change.
+                          maxLength: 2048
+                          type: string
+                      required:
+                      - actor
+                      - summary
+                      type: object
                     preempted:
                       description: preempted are those of them that were preempted
                         last.
@@ -2803,6 +2861,40 @@ spec:
                       description: reason names the cause. More may be added.
                       maxLength: 128
                       type: string
+                    sizes:
+                      description: sizes has the resources in which the jobs differ.
+                        The message then gives the numbers of the largest job.
+                      items:
+                        description: SizeRange is the least and the most that one
+                          job of a group asks for, over all its pods.
+                        properties:
+                          max:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: max is the most that a job asks for.
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                          min:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: min is the least that a job asks for.
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                          resource:
+                            description: resource is the name of a resource, or pods
+                              for their number.
+                            maxLength: 317
+                            type: string
+                        required:
+                        - max
+                        - min
+                        - resource
+                        type: object
+                      maxItems: 8
+                      type: array
+                      x-kubernetes-list-type: atomic
                     stage:
                       description: 'stage is how far the jobs have come: Submission,
                         Queue, Quota, Checks or Pods.'

@@ -30,6 +30,8 @@ const (
 	// wordingDelay follows a change elsewhere that may have changed only numbers, such as the quota that is free.
 	wordingDelay = 10 * time.Second
 	retryDelay   = 5 * time.Second
+	// indexBytesPerSecond spaces out the writes of a report that lists very many jobs, since etcd keeps each version.
+	indexBytesPerSecond = 32 << 10
 )
 
 // reportWriter keeps an AdmissionReport in each namespace where something waits, and in no other.
@@ -46,6 +48,8 @@ type reportWriter struct {
 	due          map[string]time.Time
 	// written is the resourceVersion that the writer's own last write left, which tells that write from another's edit.
 	written map[string]string
+	// notBefore is when each report may be written again.
+	notBefore map[string]time.Time
 
 	lock sync.Mutex
 	// seen is the resourceVersion of each report that has changed since the writer last looked, or empty if it is gone.
@@ -55,7 +59,7 @@ type reportWriter struct {
 func newReportWriter(c client.Client, informers cache.Informers, p pacer, latest func() *diagnosis) *reportWriter {
 	return &reportWriter{
 		client: c, cache: informers, pacer: p, latest: latest,
-		due: map[string]time.Time{}, written: map[string]string{}, seen: map[string]string{},
+		due: map[string]time.Time{}, written: map[string]string{}, notBefore: map[string]time.Time{}, seen: map[string]string{},
 	}
 }
 
@@ -139,6 +143,9 @@ func (w *reportWriter) scheduleChanged(latest *diagnosis, now time.Time) {
 }
 
 func (w *reportWriter) schedule(namespace string, at time.Time) {
+	if at.Before(w.notBefore[namespace]) {
+		at = w.notBefore[namespace]
+	}
 	w.due[namespace] = diagnose.Earlier(w.due[namespace], at)
 }
 
@@ -173,18 +180,21 @@ func (w *reportWriter) reconcile(ctx context.Context, latest *diagnosis, namespa
 	status := latest.Report(namespace)
 	if status == nil {
 		delete(w.written, namespace)
+		delete(w.notBefore, namespace)
 		if !exists {
 			return nil
 		}
 		return w.pacer.do(ctx, func(ctx context.Context) error { return client.IgnoreNotFound(w.client.Delete(ctx, report)) })
 	}
 	stampConditions(status.Conditions, report.Status.Conditions)
-	if equality.Semantic.DeepEqual(&report.Status, status) {
+	status.LastUpdateTime = report.Status.LastUpdateTime
+	if !status.LastUpdateTime.IsZero() && equality.Semantic.DeepEqual(&report.Status, status) {
 		if report.ResourceVersion != w.written[namespace] {
 			delete(w.written, namespace) // The cache may be behind the last write, whose watch event must then cause another check.
 		}
 		return nil
 	}
+	status.LastUpdateTime = metav1.NewTime(latest.at).Rfc3339Copy()
 	report.Status = *status
 	err := w.pacer.do(ctx, func(ctx context.Context) error {
 		if exists {
@@ -193,9 +203,16 @@ func (w *reportWriter) reconcile(ctx context.Context, latest *diagnosis, namespa
 		return w.client.Create(ctx, report)
 	})
 	if err == nil {
-		w.written[namespace] = report.ResourceVersion
+		w.written[namespace], w.notBefore[namespace] = report.ResourceVersion, time.Now().Add(restAfter(status))
 	}
 	return err
+}
+
+func restAfter(status *v1alpha1.AdmissionReportStatus) (rest time.Duration) {
+	for _, keys := range status.Index {
+		rest += time.Duration(len(keys)) * time.Second / indexBytesPerSecond
+	}
+	return rest
 }
 
 // stampConditions gives a condition a new time only if its status has changed.

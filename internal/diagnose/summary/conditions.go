@@ -13,21 +13,21 @@ import (
 // maxConditionMessage is short, since the diagnoses beside a condition say it in full.
 const maxConditionMessage = 512
 
-// jobCount counts jobs, and keeps the most urgent part among them.
+// jobCount counts jobs, and keeps the most urgent entry among them.
 type jobCount struct {
 	// A job with replicas is in replicated, and counts once in jobs but for each replica in workloads.
 	jobs, workloads int
 	replicated      map[v1alpha1.ObjectReference]bool
-	first           *Part
+	first           *Entry
 }
 
-func (t *jobCount) add(part *Part) {
-	if t.jobs == 0 || compareParts(*part, *t.first) < 0 {
-		t.first = part
+func (t *jobCount) add(entry *Entry) {
+	if t.jobs == 0 || compareEntries(entry, t.first) < 0 {
+		t.first = entry
 	}
-	t.workloads += len(part.Members)
-	for i := range part.Members {
-		switch member := &part.Members[i]; {
+	t.workloads += entry.workloads
+	for member := range entry.Jobs {
+		switch {
 		case !member.Job.HasReplicas():
 			t.jobs++
 		case t.replicated == nil:
@@ -42,50 +42,49 @@ type counts struct {
 	pending, blocked, needAdmin, lackPods jobCount
 }
 
-func count(parts []Part) counts {
+func count(entries []*Entry) counts {
 	var c counts
-	for i := range parts {
-		part := &parts[i]
-		if part.Group.Stage == v1alpha1.StagePods {
-			c.lackPods.add(part)
+	for _, entry := range entries {
+		if entry.Group().Stage == v1alpha1.StagePods {
+			c.lackPods.add(entry)
 		} else {
-			c.pending.add(part)
+			c.pending.add(entry)
 		}
-		if part.Group.Outlook == v1alpha1.OutlookBlocked {
-			c.blocked.add(part)
-			if part.Group.Actor == v1alpha1.ActorAdmin {
-				c.needAdmin.add(part)
+		if entry.Group().Outlook == v1alpha1.OutlookBlocked {
+			c.blocked.add(entry)
+			if entry.Group().Actor == v1alpha1.ActorAdmin {
+				c.needAdmin.add(entry)
 			}
 		}
 	}
 	return c
 }
 
-func (c *counts) conditions(word func(*Part) string) []metav1.Condition {
-	describe := func(jobs int, one, many string, part *Part) string {
+func (c *counts) conditions(word func(*Entry) string) []metav1.Condition {
+	describe := func(jobs int, one, many string, entry *Entry) string {
 		subject := "1 job " + one
 		if jobs > 1 {
-			subject = fmt.Sprintf("%d jobs %s. For %d", jobs, many, diagnose.CountJobs(part.Members))
+			subject = fmt.Sprintf("%d jobs %s. For %d", jobs, many, diagnose.CountJobs(entry.all()))
 		}
-		return prose.Clip(subject+": "+word(part), maxConditionMessage)
+		return prose.Clip(subject+": "+word(entry), maxConditionMessage)
 	}
 	admitted := condition(v1alpha1.ConditionWorkloadsAdmitted, metav1.ConditionTrue, v1alpha1.ReasonNoneWaiting, "No job waits for admission")
 	if t := c.pending; t.jobs > 0 {
-		admitted = condition(admitted.Type, metav1.ConditionFalse, t.first.Group.Reason,
+		admitted = condition(admitted.Type, metav1.ConditionFalse, t.first.Group().Reason,
 			describe(t.jobs, "waits for admission", "wait for admission", t.first))
 	}
 	blocked := condition(v1alpha1.ConditionWorkloadsBlocked, metav1.ConditionFalse, v1alpha1.ReasonNoneBlocked, "No job needs a person to act")
 	if t := c.blocked; t.jobs > 0 {
-		reason, part := v1alpha1.ReasonNeedsOwner, t.first
+		reason, entry := v1alpha1.ReasonNeedsOwner, t.first
 		if c.needAdmin.jobs > 0 {
-			reason, part = v1alpha1.ReasonNeedsAdmin, c.needAdmin.first
+			reason, entry = v1alpha1.ReasonNeedsAdmin, c.needAdmin.first
 		}
 		blocked = condition(blocked.Type, metav1.ConditionTrue, reason,
-			describe(t.jobs, "will not start until a person acts", "will not start until a person acts", part))
+			describe(t.jobs, "will not start until a person acts", "will not start until a person acts", entry))
 	}
 	running := condition(v1alpha1.ConditionPodsRunning, metav1.ConditionTrue, v1alpha1.ReasonNoneLacking, "No admitted job has lacked its pods beyond the grace")
 	if t := c.lackPods; t.jobs > 0 {
-		running = condition(running.Type, metav1.ConditionFalse, t.first.Group.Reason, describe(t.jobs, "lacks its pods", "lack their pods", t.first))
+		running = condition(running.Type, metav1.ConditionFalse, t.first.Group().Reason, describe(t.jobs, "lacks its pods", "lack their pods", t.first))
 	}
 	return []metav1.Condition{admitted, blocked, running}
 }

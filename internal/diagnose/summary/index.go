@@ -8,6 +8,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
@@ -15,104 +18,20 @@ import (
 	"github.com/kueuestack/kueuestack/internal/kueue/order"
 )
 
-// A report's index holds, for each diagnosis, a run of keys. A key is the hash of one job, or of a class of equivalent
-// Workloads. A class's key is listed with the diagnosis that most of it has, and the rest of it is listed one by
-// one, so the index grows with the kinds of job and not with their number. Whatever does not fit is left out in
-// such a way that a lookup finds nothing rather than something wrong.
+// A report's index holds, for each diagnosis, the keys of its jobs. The largest group of a LocalQueue is its
+// remainder, and needs no keys however large it is. docs/reference/report.md gives the format, which is public.
+// Whatever does not fit is left out in such a way that a lookup finds nothing rather than something wrong.
 const (
 	keyLength = 8
-	maxKeys   = 2048
-	// minClassSize keeps the index of a short queue to single jobs, which is exact even for one that has just come.
-	minClassSize = 16
+	// maxKeys keeps a report well within the 1.5 MiB that etcd takes.
+	maxKeys = 100_000
+	// minRemainder keeps the index of a short queue to single jobs.
+	minRemainder = 64
 )
-
-// classKey is what the owner of a Workload can read in it, of all that decides its cause. The owner cannot read
-// Kueue's configuration, so the key is made without it.
-type classKey order.EquivalenceKey
-
-// classOf is false for a Workload that is set apart by its own state.
-func classOf(w *cluster.Workload) (classKey, bool) {
-	if w == nil || w.Admission != nil || w.Inactive || w.Gate != "" || w.Requeue != nil || w.Eviction() != nil || w.Replaces != "" {
-		return classKey{}, false
-	}
-	return classKey(order.KeyOf(nil, w)), true
-}
-
-func (f classKey) key() string {
-	// The first field is part of the format of a report.
-	return keyOf("family", f.LocalQueue, fmt.Sprint(f.Priority), f.Shape.String())
-}
 
 func keyOf(fields ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(fields, "\x00")))
 	return base64.RawURLEncoding.EncodeToString(sum[:])[:keyLength]
-}
-
-// classCount counts a class's members by the position of their part.
-type classCount struct {
-	byPart map[int]int
-	size   int
-}
-
-// buildIndex indexes the first few parts, which are those that the report shows.
-func buildIndex(parts []Part, shown int) []string {
-	keys, room := make([][]string, shown), maxKeys
-	partOf := map[classKey]int{}
-	classes := countClasses(parts, shown)
-	for _, f := range largestFirst(classes) {
-		c := classes[f]
-		positions := slices.Sorted(maps.Keys(c.byPart))
-		most := slices.MaxFunc(positions, func(a, b int) int { return c.byPart[a] - c.byPart[b] })
-		if cost := 1 + c.size - c.byPart[most]; positions[len(positions)-1] < shown && cost <= room {
-			partOf[f], keys[most], room = most, append(keys[most], f.key()), room-cost
-		}
-	}
-	index := make([]string, shown)
-	for i, part := range parts[:shown] {
-		var singles []*diagnose.Member
-		for m := range part.Members {
-			member := &part.Members[m]
-			f, inClass := classOf(member.Workload)
-			if at, keyed := partOf[f]; !inClass || !keyed {
-				singles = append(singles, member)
-			} else if at != i {
-				keys[i] = append(keys[i], memberKey(member))
-			}
-		}
-		slices.SortFunc(singles, diagnose.CompareMembers)
-		for _, member := range singles[:min(len(singles), room)] {
-			keys[i], room = append(keys[i], memberKey(member)), room-1
-		}
-		slices.Sort(keys[i])
-		index[i] = strings.Join(keys[i], "")
-	}
-	return index
-}
-
-// countClasses counts the classes that have a member in a part that is shown.
-func countClasses(parts []Part, shown int) map[classKey]*classCount {
-	classes := map[classKey]*classCount{}
-	for i, part := range parts {
-		for m := range part.Members {
-			f, inClass := classOf(part.Members[m].Workload)
-			if inClass && classes[f] == nil && i < shown {
-				classes[f] = &classCount{byPart: map[int]int{}}
-			}
-			if c := classes[f]; inClass && c != nil {
-				c.byPart[i]++
-				c.size++
-			}
-		}
-	}
-	maps.DeleteFunc(classes, func(_ classKey, c *classCount) bool { return c.size < minClassSize })
-	return classes
-}
-
-func largestFirst(classes map[classKey]*classCount) []classKey {
-	return slices.SortedFunc(maps.Keys(classes), func(a, b classKey) int {
-		return cmp.Or(classes[b].size-classes[a].size,
-			cmp.Compare(a.LocalQueue, b.LocalQueue), cmp.Compare(a.Priority, b.Priority), cmp.Compare(a.Shape.String(), b.Shape.String()))
-	})
 }
 
 func memberKey(member *diagnose.Member) string {
@@ -122,45 +41,160 @@ func memberKey(member *diagnose.Member) string {
 	return keyOf("workload", string(member.Workload.UID))
 }
 
-// Lookup returns the diagnosis that a report gives for a job, with an owner's patch aimed at that job. Of the member
+// mayRemain is false for a Workload that may have been running, and so in no group, when the report was made.
+func mayRemain(w *cluster.Workload) bool {
+	return w != nil && w.Admission == nil && !w.Finished && w.Eviction() == nil
+}
+
+func isIn(remainder *v1alpha1.Remainder, w *cluster.Workload) bool {
+	return mayRemain(w) && w.LocalQueue == remainder.LocalQueue && w.Created.Before(remainder.CreatedBefore.Time)
+}
+
+// buildIndex indexes those of the entries that the report shows, with at most so many keys.
+func buildIndex(entries, shown []*Entry, room int) ([]string, []v1alpha1.Remainder) {
+	remainders, room := chooseRemainders(entries, shown, room)
+	byQueue := map[string]*v1alpha1.Remainder{}
+	for i := range remainders {
+		byQueue[remainders[i].LocalQueue] = &remainders[i]
+	}
+	index := make([]string, len(shown))
+	for i, entry := range shown {
+		var keys []string
+		var others []*diagnose.Member
+		for member := range entry.Jobs {
+			if w := member.Workload; w == nil || byQueue[w.LocalQueue] == nil || !isIn(byQueue[w.LocalQueue], w) {
+				others = append(others, member)
+			} else if int(byQueue[w.LocalQueue].Diagnosis) != i {
+				keys = append(keys, memberKey(member))
+			}
+		}
+		if len(others) > room {
+			slices.SortFunc(others, diagnose.CompareMembers)
+			others = others[:room]
+		}
+		room -= len(others)
+		for _, member := range others {
+			keys = append(keys, memberKey(member))
+		}
+		slices.Sort(keys)
+		index[i] = strings.Join(keys, "")
+	}
+	return index, remainders
+}
+
+// line is the Workloads of one LocalQueue that a remainder could cover.
+type line struct {
+	// newest is the last time of creation. Times are in seconds, so more of that second may be on their way.
+	newest time.Time
+	// byEntry counts the older ones by the position of their entry, which is -1 if it is not shown.
+	byEntry map[int]int
+	size    int
+}
+
+// chooseRemainders also returns the room that is left once every exception to them has a key.
+func chooseRemainders(entries, shown []*Entry, room int) (remainders []v1alpha1.Remainder, left int) {
+	lines := map[string]*line{}
+	each := func(do func(l *line, w *cluster.Workload, position int)) {
+		for _, entry := range entries {
+			position := slices.Index(shown, entry)
+			for member := range entry.Jobs {
+				if w := member.Workload; mayRemain(w) {
+					if lines[w.LocalQueue] == nil {
+						lines[w.LocalQueue] = &line{byEntry: map[int]int{}}
+					}
+					do(lines[w.LocalQueue], w, position)
+				}
+			}
+		}
+	}
+	each(func(l *line, w *cluster.Workload, _ int) {
+		if w.Created.After(l.newest) {
+			l.newest = w.Created.Truncate(time.Second)
+		}
+	})
+	each(func(l *line, w *cluster.Workload, position int) {
+		if w.Created.Before(l.newest) {
+			l.byEntry[position]++
+			l.size++
+		}
+	})
+	maps.DeleteFunc(lines, func(_ string, l *line) bool { return l.size < minRemainder || l.byEntry[-1] > 0 })
+	for _, name := range slices.SortedFunc(maps.Keys(lines), func(a, b string) int { return cmp.Or(lines[b].size-lines[a].size, cmp.Compare(a, b)) }) {
+		l := lines[name]
+		most := slices.MaxFunc(slices.Sorted(maps.Keys(l.byEntry)), func(a, b int) int { return l.byEntry[a] - l.byEntry[b] })
+		if exceptions := l.size - l.byEntry[most]; exceptions <= room && len(remainders) < v1alpha1.MaxRemainders {
+			remainders = append(remainders, v1alpha1.Remainder{LocalQueue: name, CreatedBefore: metav1.NewTime(l.newest), Diagnosis: int32(most)})
+			room -= exceptions
+		}
+	}
+	return remainders, room
+}
+
+// Reader finds jobs in one report.
+type Reader struct {
+	status *v1alpha1.AdmissionReportStatus
+	byKey  map[string]int
+}
+
+// NewReader takes time in proportion to the size of the report, so keep the Reader for more than one job.
+func NewReader(report *v1alpha1.AdmissionReport) *Reader {
+	r := &Reader{&report.Status, map[string]int{}}
+	for i, keys := range r.status.Index {
+		for ; len(keys) >= keyLength; keys = keys[keyLength:] {
+			r.byKey[keys[:keyLength]] = i
+		}
+	}
+	return r
+}
+
+// Lookup returns the diagnosis that the report gives for a job, with an owner's patch aimed at that job. Of the member
 // it reads only what the job and its Workload tell. It is nil if the report does not cover the job, or was
 // written before the job gained or lost its quota.
-func Lookup(report *v1alpha1.AdmissionReport, member *diagnose.Member) *v1alpha1.Diagnosis {
-	found, workload := find(report, memberKey(member)), member.Workload
-	if f, inClass := classOf(workload); found == nil && inClass {
-		found = find(report, f.key())
-	}
-	switch {
-	case found == nil:
+func (r *Reader) Lookup(member *diagnose.Member) *v1alpha1.Diagnosis {
+	at, workload := r.position(member), member.Workload
+	if at < 0 || at >= len(r.status.Diagnoses) {
 		return nil
+	}
+	switch found := &r.status.Diagnoses[at]; {
 	case workload == nil:
 		return retargeted(found, member.Reference())
 	case workload.Finished || (workload.Admission != nil) != (found.Stage == v1alpha1.StageChecks || found.Stage == v1alpha1.StagePods):
 		return nil
+	default:
+		return retargeted(found, member.Reference(), cluster.KindWorkload.Reference(workload.Namespace, workload.Name))
 	}
-	return retargeted(found, member.Reference(), cluster.KindWorkload.Reference(workload.Namespace, workload.Name))
 }
 
-func find(report *v1alpha1.AdmissionReport, key string) *v1alpha1.Diagnosis {
-	status := &report.Status
-	for i, keys := range status.Index[:min(len(status.Index), len(status.Diagnoses))] {
-		for ; len(keys) >= keyLength; keys = keys[keyLength:] {
-			if keys[:keyLength] == key {
-				return &status.Diagnoses[i]
-			}
+func (r *Reader) position(member *diagnose.Member) int {
+	if at, listed := r.byKey[memberKey(member)]; listed {
+		return at
+	}
+	w := member.Workload
+	for i := range r.status.Remainders {
+		if remainder := &r.status.Remainders[i]; isIn(remainder, w) {
+			return int(remainder.Diagnosis)
 		}
 	}
-	return nil
+	// A report that 0.1.0 stored has one key for many equivalent Workloads.
+	if r.status.LastUpdateTime.IsZero() && mayRemain(w) && !w.Inactive && w.Gate == "" && w.Requeue == nil && w.Replaces == "" {
+		if at, listed := r.byKey[keyOf("family", w.LocalQueue, fmt.Sprint(order.Priority(nil, w)), w.Shape.String())]; listed {
+			return at
+		}
+	}
+	return -1
 }
 
-// retargeted turns a patch that was made for the group's oldest job to the target of the same kind, or drops it.
+// retargeted turns a patch that was made for one job of the group to the target of the same kind, or drops it.
 // It leaves only the cause in the message.
 func retargeted(diagnosis *v1alpha1.Diagnosis, targets ...v1alpha1.ObjectReference) *v1alpha1.Diagnosis {
 	diagnosis = diagnosis.DeepCopy()
 	if len(diagnosis.Preempted) > 0 {
 		diagnosis.Message = strings.TrimPrefix(diagnosis.Message, diagnosis.Preempted[0].Message+". ")
 	}
-	if fix := diagnosis.Fix; fix != nil && fix.Patch != nil {
+	for _, fix := range []*v1alpha1.Fix{diagnosis.Fix, diagnosis.OwnerFix} {
+		if fix == nil || fix.Patch == nil {
+			continue
+		}
 		i := slices.IndexFunc(targets, func(target v1alpha1.ObjectReference) bool {
 			return target.Kind == fix.Patch.Target.Kind && target.APIVersion == fix.Patch.Target.APIVersion
 		})

@@ -31,6 +31,15 @@ type Selection struct {
 	NextChange time.Time
 }
 
+// All selects every job that waits or lacks its pods, with no grace.
+func All(result *engine.Result) *Selection {
+	selection := &Selection{Result: result, Parts: make([]Part, len(result.Groups))}
+	for i, group := range result.Groups {
+		selection.Parts[i] = Part{group, group.Members}
+	}
+	return selection
+}
+
 // Select leaves out only the admitted jobs whose lack of pods is still within its grace. The grace of a queue is
 // the shortest among the stacks that report on it.
 func Select(result *engine.Result, now time.Time) *Selection {
@@ -90,21 +99,14 @@ func (s *Selection) pastGrace(members []diagnose.Member, now time.Time, grace ti
 	return past
 }
 
-func compareParts(a, b Part) int { return a.rank().Compare(b.rank()) }
-
-func (p Part) rank() diagnose.Rank {
-	return diagnose.Rank{Outlook: p.Group.Outlook, Jobs: len(p.Members), Oldest: &p.Members[0]}
-}
-
-// in returns the share of the selection that is in one namespace, the most urgent first.
-func (s *Selection) in(namespace string) []Part {
+// In returns the share of the selection that is in one namespace.
+func (s *Selection) In(namespace string) []Part {
 	var parts []Part
 	for _, part := range s.Parts {
 		if members := membersIn(namespace, part.Members); len(members) > 0 {
 			parts = append(parts, Part{part.Group, members})
 		}
 	}
-	slices.SortFunc(parts, compareParts)
 	return parts
 }
 

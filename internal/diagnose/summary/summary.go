@@ -44,69 +44,102 @@ func ForStack(result *engine.Result, stack *v1alpha1.KueueStack, now time.Time) 
 			admitted += count
 		}
 	}
-	return summarize(result, selection.Parts, admitted, v1alpha1.ActorAdmin), selection.NextChange
+	entries := Entries(selection.Parts)
+	summary = summarize(result, entries, admitted, v1alpha1.ActorAdmin)
+	summary.list(result, entries, v1alpha1.ActorAdmin)
+	return summary, selection.NextChange
 }
 
-// Report words a namespace's share for its owners, and is nil if nothing waits there. Its conditions have no time.
+// Report words a namespace's share for its owners, and is nil if nothing waits there. It has no times of its own.
 func (s *Selection) Report(namespace string) *v1alpha1.AdmissionReportStatus {
-	parts := s.in(namespace)
-	if len(parts) == 0 {
+	all := Entries(s.In(namespace))
+	if len(all) == 0 {
 		return nil
 	}
-	summary := summarize(s.Result, parts, s.Result.AdmittedIn[namespace], v1alpha1.ActorOwner)
-	return &v1alpha1.AdmissionReportStatus{
-		Conditions:      summary.Conditions,
-		WorkloadSummary: summary.WorkloadSummary,
-		Index:           buildIndex(parts, len(summary.Diagnoses)),
+	slices.SortFunc(all, compareEntries)
+	summary := summarize(s.Result, all, s.Result.AdmittedIn[namespace], v1alpha1.ActorOwner)
+	// The owner may have no other source, so detail gives way until every job has a group.
+	var entries, shown []*Entry
+	for entries = range coarser(all) {
+		if len(entries) > v1alpha1.MaxDiagnoses {
+			continue
+		}
+		if shown = summary.list(s.Result, entries, v1alpha1.ActorOwner); len(shown) == len(entries) {
+			break
+		}
 	}
+	if len(entries) > v1alpha1.MaxDiagnoses {
+		shown = summary.list(s.Result, entries, v1alpha1.ActorOwner)
+	}
+	report := &v1alpha1.AdmissionReportStatus{Conditions: summary.Conditions, WorkloadSummary: summary.WorkloadSummary}
+	report.Index, report.Remainders = buildIndex(entries, shown, maxKeys)
+	return report
 }
 
-func summarize(result *engine.Result, parts []Part, admitted int, audience v1alpha1.Actor) Summary {
-	counted := count(parts)
-	summary := Summary{Conditions: counted.conditions(func(part *Part) string { return result.Word(&part.Members[0], audience).Message })}
+func summarize(result *engine.Result, entries []*Entry, admitted int, audience v1alpha1.Actor) Summary {
+	counted := count(entries)
+	summary := Summary{Conditions: counted.conditions(func(entry *Entry) string { return entry.Word(result, audience).Message })}
 	summary.Workloads = &v1alpha1.WorkloadCounts{Pending: int32(counted.pending.workloads), Blocked: int32(counted.blocked.workloads), Admitted: int32(admitted)}
-	room := maxDiagnosesSize
-	for _, part := range diagnose.First(parts, v1alpha1.MaxDiagnoses, compareParts) {
-		diagnosis := diagnosisOf(result, part, audience)
+	return summary
+}
+
+// list sets the diagnoses to as many of the entries as fit, and returns those in the same order.
+func (s *Summary) list(result *engine.Result, entries []*Entry, audience v1alpha1.Actor) (shown []*Entry) {
+	room, worded := maxDiagnosesSize, map[*Entry]v1alpha1.Diagnosis{}
+	for _, entry := range Share(entries, v1alpha1.MaxDiagnoses) {
+		diagnosis := diagnosisOf(result, entry, audience)
 		encoded, _ := json.Marshal(&diagnosis) // The API's types hold nothing that JSON cannot encode.
 		if room -= len(encoded); room < 0 {
 			break
 		}
-		summary.Diagnoses = append(summary.Diagnoses, diagnosis)
+		shown, worded[entry] = append(shown, entry), diagnosis
 	}
-	summary.OmittedDiagnoses = int32(len(parts) - len(summary.Diagnoses))
-	return summary
+	slices.SortFunc(shown, compareEntries)
+	s.Diagnoses, s.OmittedDiagnoses = nil, int32(len(entries)-len(shown))
+	for _, entry := range shown {
+		s.Diagnoses = append(s.Diagnoses, worded[entry])
+	}
+	return shown
 }
 
-func diagnosisOf(result *engine.Result, part Part, audience v1alpha1.Actor) v1alpha1.Diagnosis {
-	oldest := &part.Members[0]
-	verdict := result.Word(oldest, audience)
+func diagnosisOf(result *engine.Result, entry *Entry, audience v1alpha1.Actor) v1alpha1.Diagnosis {
+	members, verdict := entry.all(), entry.Word(result, audience)
 	diagnosis := v1alpha1.Diagnosis{
-		Reason:       part.Group.Reason,
-		Outlook:      part.Group.Outlook,
-		Stage:        part.Group.Stage,
-		ClusterQueue: part.Group.ClusterQueue,
+		Reason:       entry.Group().Reason,
+		Outlook:      entry.Group().Outlook,
+		Stage:        entry.Group().Stage,
+		ClusterQueue: entry.ClusterQueue(),
 		Message:      verdict.Message,
-		Count:        int32(diagnose.CountJobs(part.Members)),
-		WaitingSince: metav1.NewTime(oldest.Since).Rfc3339Copy(),
-		Examples:     examples(part.Members),
-
-		PreemptionRefusal: string(result.RefusalOf(oldest)),
+		Sizes:        entry.sizeRanges(),
+		Count:        int32(diagnose.CountJobs(members)),
+		WaitingSince: metav1.NewTime(entry.oldest.Since).Rfc3339Copy(),
+		Examples:     examples(members),
 	}
-	diagnosis.Preempted, diagnosis.PreemptedCount = preempted(result, part.Members, audience)
-	if len(part.Members) == 1 && diagnosis.PreemptedCount == 1 {
+	if !entry.mixed {
+		diagnosis.PreemptionRefusal = string(result.RefusalOf(entry.example()))
+	}
+	diagnosis.Preempted, diagnosis.PreemptedCount = preempted(result, members, audience)
+	if len(members) == 1 && diagnosis.PreemptedCount == 1 {
 		diagnosis.Message = prose.Clip(diagnosis.Preempted[0].Message+". "+verdict.Message, v1alpha1.MaxMessageLength)
 	}
-	if len(part.Members) == 1 {
-		diagnosis.Message = result.WithParticulars(oldest, diagnosis.Message)
+	if len(members) == 1 {
+		diagnosis.Message = result.WithParticulars(entry.oldest, diagnosis.Message)
 	}
 	if len(verdict.Fixes) > 0 {
-		diagnosis.Fix = &verdict.Fixes[0]
-		if patch := diagnosis.Fix.Patch; patch != nil && bounded(patch.Target) != patch.Target {
-			diagnosis.Fix.Patch = nil
-		}
+		diagnosis.Fix = storable(verdict.Fixes[0])
+	}
+	own := slices.IndexFunc(verdict.Fixes, func(fix v1alpha1.Fix) bool { return fix.Actor == v1alpha1.ActorOwner })
+	if own > 0 && audience == v1alpha1.ActorOwner {
+		diagnosis.OwnerFix = storable(verdict.Fixes[own])
 	}
 	return diagnosis
+}
+
+func storable(fix v1alpha1.Fix) *v1alpha1.Fix {
+	if fix.Patch != nil && bounded(fix.Patch.Target) != fix.Patch.Target {
+		fix.Patch = nil
+	}
+	return &fix
 }
 
 // examples names the jobs that have waited longest. A job with several Workloads is named once.

@@ -174,8 +174,12 @@ func TestSizeIsBounded(t *testing.T) {
 	if err != nil || len(encoded) > 63<<10 {
 		t.Errorf("the report has %d bytes, error %v", len(encoded), err)
 	}
-	if shown := len(report.Diagnoses); shown == 0 || shown >= v1alpha1.MaxDiagnoses || shown+int(report.OmittedDiagnoses) != 300 || report.Workloads.Blocked != 900 {
-		t.Errorf("%d groups are shown and %d omitted, with counts %+v", shown, report.OmittedDiagnoses, report.Workloads)
+	if report.OmittedDiagnoses > 0 || report.Workloads.Blocked != 900 {
+		t.Errorf("the report omits %d groups, with counts %+v", report.OmittedDiagnoses, report.Workloads)
+	}
+	status := forStack(state, stack("", 0), later)
+	if shown := len(status.Diagnoses); shown == 0 || shown >= v1alpha1.MaxDiagnoses || shown+int(status.OmittedDiagnoses) != 300 {
+		t.Errorf("the stack shows %d groups and omits %d", shown, status.OmittedDiagnoses)
 	}
 	if example := report.Diagnoses[0].Examples[0]; len(example.Name) > maxNameLength || len(example.Kind) > maxKindLength {
 		t.Errorf("the API server would refuse the example %s", example)

@@ -55,6 +55,8 @@ type reader struct {
 	cause  *diagnose.Cause
 	// Attempt is set if the job waits for the quota of a ClusterQueue.
 	diagnose.Attempt
+	// others are the requests of further jobs that a fix of the quota must cover.
+	others []*requests.Info
 }
 
 func (x *Explainer) reader(member *diagnose.Member, admin bool) reader {

@@ -33,15 +33,16 @@ func (r reader) tooLarge() (string, fixes) {
 	if others := r.otherFlavors(chosen, key.Flavor); len(others) > 0 {
 		text += ". Of the other flavors, " + prose.Clauses(others)
 	}
-	most := r.Node.Potential(key)
-	smaller := fix.Owner("Submit the job again asking for at most " + amountOf(most, key.Resource) + " in all")
+	most, wanted := r.Node.Potential(key), r.withOthers(wanted, r.Potential)
+	limits := r.limitsOn(beyond(wanted, r.Node.Potential))
+	smaller := fix.Owner("Submit the job again asking for at most " + limits + " in all")
 	if most == 0 {
 		smaller = fix.Owner("Submit the job to a queue that has " + string(key.Resource))
 	}
 	raise := fix.Raise(r.model(), r.hardware(), r.Node.LimitsOn(quota.BorrowingLimit, key), wanted, r.node)
 	if pod := r.oversized(); pod != nil && most > 0 {
 		oversized, smallerPods := pod.words()
-		text, smaller.Summary = text+". "+oversized, smallerPods+", and at most "+amountOf(most, key.Resource)+" in all"
+		text, smaller.Summary = text+". "+oversized, smallerPods+", and at most "+limits+" in all"
 		raise.Unbacked, raise.Summary = true, raise.Summary+". The pods also need larger nodes"
 	}
 	return text, raise.Before(smaller)

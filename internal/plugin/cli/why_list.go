@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
+	"github.com/kueuestack/kueuestack/internal/diagnose/summary"
 	"github.com/kueuestack/kueuestack/internal/plugin/headline"
 	"github.com/kueuestack/kueuestack/internal/plugin/query"
 	"github.com/kueuestack/kueuestack/internal/plugin/terminal"
@@ -29,18 +31,26 @@ func (p *answerPrinter) listing(d *query.Diagnosis, groups []*query.Group, names
 	p.Paragraph(0, terminal.Bold(countByOutlook(groups)+" "+strings.Replace(where, "any namespace", "all namespaces", 1)+"."))
 
 	from := d.Source()
-	shown := groups[:min(len(groups), v1alpha1.MaxDiagnoses)]
-	for _, group := range shown {
-		e := d.Explain(group.Members[0])
+	shown := summary.Share(groups, v1alpha1.MaxDiagnoses)
+	var rest []*query.Group
+	for _, group := range groups {
+		if !slices.Contains(shown, group) {
+			rest = append(rest, group)
+			continue
+		}
+		e := d.ExplainGroup(group)
 		if e.Source != d.Source() {
 			from = e.Source
 		}
 		p.Blank()
 		p.group(group, &e)
-		p.fixes(e.Fixes[:min(1, len(e.Fixes))])
+		if e.Source != answer.SourceReport { // That has the best fix, and the owner's if the best is an admin's.
+			e.Fixes = e.Fixes[:min(1, len(e.Fixes))]
+		}
+		p.fixes(e.Fixes)
 	}
 	p.Blank()
-	if rest := groups[len(shown):]; len(rest) > 0 {
+	if len(rest) > 0 {
 		p.Linef("Not shown: %s for %s. -o json has them all.", countByOutlook(rest), prose.Counted(len(rest), "more cause"))
 	}
 	oldest := groups[0].Members[0]

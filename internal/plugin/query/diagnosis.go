@@ -12,6 +12,7 @@ import (
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
 	"github.com/kueuestack/kueuestack/internal/diagnose/engine"
+	"github.com/kueuestack/kueuestack/internal/diagnose/summary"
 	"github.com/kueuestack/kueuestack/internal/text/prose"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -24,6 +25,9 @@ type Diagnosis struct {
 
 	countOnce sync.Once
 	counted   map[v1alpha1.ObjectReference]answer.Replicas
+
+	readersOnce sync.Once
+	readers     map[string]*summary.Reader
 }
 
 // Diagnose runs the engine on the View.
@@ -94,13 +98,32 @@ type Group struct {
 	Outlook      v1alpha1.Outlook
 	ClusterQueue string
 	Members      []*diagnose.Member
+	// sweep is set if the jobs differ in size.
+	sweep *summary.Entry
+}
+
+// Rank is what groups are ordered by.
+func (g *Group) Rank() diagnose.Rank {
+	return diagnose.Rank{Outlook: g.Outlook, Jobs: len(g.Members), Oldest: g.Members[0]}
+}
+
+// Jobs yields the Members.
+func (g *Group) Jobs(yield func(*diagnose.Member) bool) { slices.Values(g.Members)(yield) }
+
+// ExplainGroup is Explain for the job that has waited longest, but with a message and fixes that hold for all.
+func (d *Diagnosis) ExplainGroup(group *Group) answer.Explanation {
+	e := d.Explain(group.Members[0])
+	if group.sweep != nil && len(group.Members) > 1 {
+		e.Verdict, e.History = group.sweep.Word(d.Result, v1alpha1.ActorAdmin), nil
+	}
+	return e
 }
 
 // Waiting returns what waits in a namespace, or in all if it is empty, most urgent first.
 func (d *Diagnosis) Waiting(namespace string) []*Group {
-	// A cause is the engine's group, or the words of the answer where the operator may know better.
+	// A cause is an entry of the summary, or the words of the answer where the operator may know better.
 	type cause struct {
-		group           *diagnose.Group
+		entry           *summary.Entry
 		outlook         v1alpha1.Outlook
 		reason, message string
 	}
@@ -110,17 +133,25 @@ func (d *Diagnosis) Waiting(namespace string) []*Group {
 			return
 		}
 		if d.Published != nil {
-			e := d.Explain(member)
-			key, clusterQueue = cause{outlook: e.Outlook, reason: e.Reason, message: e.Cause()}, ""
+			if e := d.Explain(member); e.Source != d.Source() || key.entry == nil || !key.entry.IsSweep() {
+				key, clusterQueue = cause{outlook: e.Outlook, reason: e.Reason, message: e.Cause()}, ""
+			}
 		}
 		if key.outlook != v1alpha1.OutlookRunning {
 			groups[key] = cmp.Or(groups[key], &Group{Outlook: key.outlook, ClusterQueue: clusterQueue})
 			groups[key].Members = append(groups[key].Members, member)
+			if key.entry != nil && key.entry.IsSweep() {
+				groups[key].sweep = key.entry
+			}
 		}
 	}
-	for _, group := range d.Result.Groups {
-		for i := range group.Members {
-			add(&group.Members[i], cause{group: group, outlook: group.Outlook}, group.ClusterQueue)
+	selection := summary.All(d.Result)
+	if namespace != "" {
+		selection.Parts = selection.In(namespace)
+	}
+	for _, entry := range summary.Entries(selection.Parts) {
+		for member := range entry.Jobs {
+			add(member, cause{entry: entry, outlook: entry.Group().Outlook}, entry.ClusterQueue())
 		}
 	}
 	// The operator may know of more jobs, and that a job which seems to run has pods that wait.
@@ -138,9 +169,6 @@ func (d *Diagnosis) Waiting(namespace string) []*Group {
 	for _, group := range listed {
 		slices.SortFunc(group.Members, diagnose.CompareMembers)
 	}
-	rank := func(g *Group) diagnose.Rank {
-		return diagnose.Rank{Outlook: g.Outlook, Jobs: len(g.Members), Oldest: g.Members[0]}
-	}
-	slices.SortFunc(listed, func(a, b *Group) int { return rank(a).Compare(rank(b)) })
+	slices.SortFunc(listed, func(a, b *Group) int { return a.Rank().Compare(b.Rank()) })
 	return listed
 }

@@ -55,11 +55,11 @@ func (v *View) Quote(message string) string {
 
 // withPublished replaces an answer that was worked out from too little with the operator's: that of the report, else
 // that of the Event. An answer that the user's own data settles stands, since it is the fresher.
-func (v *View) withPublished(own answer.Explanation, member *diagnose.Member) answer.Explanation {
+func (d *Diagnosis) withPublished(own answer.Explanation, member *diagnose.Member) answer.Explanation {
 	if member.Workload != nil && member.Workload.Condition(kueue.WorkloadPreempted, metav1.ConditionTrue) != nil {
 		own.KueueMessage = "" // It names the queue of the job that preempted this one.
 	}
-	reported := v.Published.fromReport(member)
+	reported := d.fromReport(member)
 	if reported != nil {
 		own = withPreemptor(own, member, reported.Preempted)
 	}
@@ -70,20 +70,20 @@ func (v *View) withPublished(own answer.Explanation, member *diagnose.Member) an
 	if reported != nil {
 		// For a user who reads the queues, their own answer has more detail, unless it rests on the nodes too.
 		lacksNodes := (own.Reason == v1alpha1.ReasonPodsUnschedulable || own.Reason == v1alpha1.ReasonTopologyPlacementFailed) &&
-			!v.knows(cluster.KindNode, cluster.KindBoundPod)
-		lacksChecks := reported.Stage == v1alpha1.StageChecks && !v.knows(cluster.KindAdmissionCheck)
-		if v.ReadsQueues() && reported.Reason == own.Reason && !lacksNodes && !lacksChecks {
+			!d.knows(cluster.KindNode, cluster.KindBoundPod)
+		lacksChecks := reported.Stage == v1alpha1.StageChecks && !d.knows(cluster.KindAdmissionCheck)
+		if d.ReadsQueues() && reported.Reason == own.Reason && !lacksNodes && !lacksChecks {
 			return own
 		}
 		own.WaitingSince = metav1.NewTime(member.Since)
 		return overruledBy(own, reported)
 	}
 	// Nothing withdraws an Event, so one is used only for a job that is seen to wait.
-	if verdict, found := v.Published.fromEvent(member); found && member.Waits() && !v.ReadsQueues() {
+	if verdict, found := d.Published.fromEvent(member); found && member.Waits() && !d.ReadsQueues() {
 		return diagnose.Overruled(own, verdict, answer.SourceEvent)
 	}
 	// The operator reads the nodes, but reports on an admitted job only after a grace.
-	if at := slices.IndexFunc(own.Fixes, unscheduled.AsksForRights); at >= 0 && v.Now.Sub(member.Since) <= v1alpha1.DefaultPodsGraceSeconds*time.Second {
+	if at := slices.IndexFunc(own.Fixes, unscheduled.AsksForRights); at >= 0 && d.Now.Sub(member.Since) <= v1alpha1.DefaultPodsGraceSeconds*time.Second {
 		own.Fixes = fix.Alternatives(slices.Replace(slices.Clone(own.Fixes), at, at+1, fix.Owner(
 			"Ask again once the pods have waited two minutes. By default, the KueueStack operator, if it runs here, then reports the cause"))...)
 	}
@@ -122,17 +122,25 @@ func sees(work *cluster.Work, job v1alpha1.ObjectReference) bool {
 	})
 }
 
-func (p *Published) fromReport(member *diagnose.Member) *v1alpha1.Diagnosis {
-	if report := p.Reports[member.Namespace]; report != nil {
-		return summary.Lookup(report, member)
+func (d *Diagnosis) fromReport(member *diagnose.Member) *v1alpha1.Diagnosis {
+	d.readersOnce.Do(func() {
+		d.readers = map[string]*summary.Reader{}
+		for namespace, report := range d.Published.Reports {
+			d.readers[namespace] = summary.NewReader(report)
+		}
+	})
+	if reader := d.readers[member.Namespace]; reader != nil {
+		return reader.Lookup(member)
 	}
 	return nil
 }
 
 func overruledBy(own answer.Explanation, reported *v1alpha1.Diagnosis) answer.Explanation {
 	verdict := answer.Verdict{Stage: reported.Stage, Reason: reported.Reason, Outlook: reported.Outlook, Message: reported.Message}
-	if reported.Fix != nil {
-		verdict.Fixes = []v1alpha1.Fix{*reported.Fix}
+	for _, offered := range []*v1alpha1.Fix{reported.Fix, reported.OwnerFix} {
+		if offered != nil {
+			verdict.Fixes = append(verdict.Fixes, *offered)
+		}
 	}
 	own = diagnose.Overruled(own, verdict, answer.SourceReport)
 	if reported.PreemptionRefusal != "" {
