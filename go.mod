@@ -2,6 +2,9 @@ module github.com/kueuestack/kueuestack
 
 go 1.26.3
 
+// It is TypeScript, but some of its npm packages hold Go files.
+ignore ./cmd/headlamp-plugin
+
 require (
 	github.com/KimMachineGun/automemlimit v0.7.5
 	github.com/agnivade/levenshtein v1.2.1
