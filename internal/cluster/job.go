@@ -127,7 +127,7 @@ func podOf(from *corev1.Pod) *Pod {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse && condition.Reason == corev1.PodReasonUnschedulable {
 			// The end is about the scheduler's own attempts to free devices and to preempt, and repeats the rest.
 			text, _, _ := strings.Cut(condition.Message, " preemption:")
-			text = strings.TrimSuffix(text, " no new claims to deallocate,")
+			text, _, _ = strings.Cut(text, " no new claims to deallocate")
 			pod.Unschedulable = intern(cmp.Or(text, condition.Reason))
 			pod.UnschedulableSince, pod.Spec = condition.LastTransitionTime.Time, podSpecOf(&from.Spec)
 			pod.NominatedNode = from.Status.NominatedNodeName

@@ -16,6 +16,7 @@ import (
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/cluster/jobkind"
+	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
 	"github.com/kueuestack/kueuestack/internal/kueue/flavors"
 	"github.com/kueuestack/kueuestack/internal/kueue/requests"
 )
@@ -79,6 +80,19 @@ func (m *Member) Reason() string { return m.Class.Lead().Reason }
 
 // Outlook returns the outlook of that cause.
 func (m *Member) Outlook() v1alpha1.Outlook { return m.Class.Lead().Outlook }
+
+// Outcome says how the job has ended. It is empty if it has not, or if Kueue does not say.
+func (m *Member) Outcome() answer.Outcome {
+	if lead := m.Class.Lead(); lead.Kind == WorkloadFinished {
+		switch lead.Name {
+		case kueue.WorkloadFinishedReasonSucceeded:
+			return answer.Succeeded
+		case kueue.WorkloadFinishedReasonFailed:
+			return answer.Failed
+		}
+	}
+	return ""
+}
 
 // WorkloadName is empty for a job that has no Workload.
 func (m *Member) WorkloadName() string {

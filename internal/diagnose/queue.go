@@ -160,16 +160,6 @@ func (q *Queue) Begin(pending *Pending) {
 	q.Volatile = len(q.inactive) > 0
 }
 
-// InactiveReason returns why the queue admits nothing, or "". It works on a copy, since Begin is not called for a
-// queue in which nothing waits.
-func (q *Queue) InactiveReason() string {
-	alone := Queue{Tree: &Tree{Clock: q.Clock}, Queue: q.Queue}
-	if alone.Begin(&Pending{}); len(alone.inactive) == 0 {
-		return ""
-	}
-	return alone.inactive[0].Reason
-}
-
 func (q *Queue) staysInactive(name string) bool {
 	check := q.Catalog.AdmissionChecks[name]
 	if check == nil {

@@ -7,7 +7,6 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -74,11 +73,7 @@ func TestFromTheOverviewToAFixThatStartsTheJob(t *testing.T) {
 	}
 
 	stayed := b.forbidReload()
-	shell := exec.CommandContext(t.Context(), "sh", "-c", command)
-	shell.Env = append(os.Environ(), "KUBECONFIG="+e.Kubeconfig, "PATH="+e.BinDir())
-	if out, err := shell.CombinedOutput(); err != nil {
-		t.Fatalf("Running %q: %v\n%s", command, err, out)
-	}
+	b.runFix("#fixes")
 	e.WaitStarted(tm.big)
 	b.sees(".verdict .badge", "Running")
 	b.sees("#pod-sets", "3 on "+tm.name)
@@ -127,14 +122,7 @@ func TestUsingThePage(t *testing.T) {
 	e := harness.Shared(t)
 	tm := newTeam(e)
 	address, stop := serve(t, e.Kubeconfig)
-	shared := openTab(e, address)
-	run := func(name, path string, test func(*tab)) {
-		t.Run(name, func(t *testing.T) {
-			b := &tab{e.For(t), shared.page, shared.root}
-			b.visit(b.root + path)
-			test(b)
-		})
-	}
+	run := openTab(e, address).run
 	list := "/workloads?namespace=" + tm.namespace
 
 	run("by keyboard, with the filters kept in the address", list, func(b *tab) {
@@ -152,13 +140,18 @@ func TestUsingThePage(t *testing.T) {
 		b.sees("h1", "small")
 	})
 
-	run("with the focus kept on a row that moves", list, func(b *tab) {
+	run("with the focus kept on a row that moves, and on the next if it goes", list, func(b *tab) {
 		first, second := harness.Job(tm.namespace, "first", "batch", harness.Pods(4)), harness.Job(tm.namespace, "second", "batch", harness.Pods(4))
 		e.Create(first, second)
 		b.sees("#results", "first Job in "+tm.namespace+" Blocked", "second Job in "+tm.namespace+" Blocked")
 		b.press(input.KeyJ, input.KeyJ, input.KeyJ)
 		e.Delete(first)
 		b.until(`() => !document.querySelector("#results").innerText.includes("first") && document.activeElement.text === "second"`)
+
+		e.Create(harness.Job(tm.namespace, "third", "batch", harness.Pods(4)))
+		b.sees("#results", "third Job in "+tm.namespace+" Blocked")
+		e.Delete(second)
+		b.until(`() => document.activeElement.text === "third"`)
 	})
 
 	run("with the search key on a page that has no search box", "/", func(b *tab) {

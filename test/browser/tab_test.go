@@ -22,6 +22,17 @@ import (
 // serve runs `kubectl kueuestack ui`, and returns the address that it prints and a function that interrupts it.
 func serve(t *testing.T, kubeconfig string, args ...string) (address string, stop func()) {
 	t.Helper()
+	address, running := start(t, kubeconfig, args...)
+	return address, running.stop
+}
+
+type command struct {
+	*os.Process
+	stop func()
+}
+
+func start(t *testing.T, kubeconfig string, args ...string) (address string, running command) {
+	t.Helper()
 	cmd := exec.Command(harness.PluginPath(t), append([]string{"ui"}, args...)...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "KUBECONFIG="+kubeconfig), os.Stderr
 	stdout, err := cmd.StdoutPipe()
@@ -31,7 +42,7 @@ func serve(t *testing.T, kubeconfig string, args ...string) (address string, sto
 	if err != nil {
 		t.Fatal(err)
 	}
-	stop = sync.OnceFunc(func() {
+	stop := sync.OnceFunc(func() {
 		_ = cmd.Process.Signal(os.Interrupt)
 		if err := cmd.Wait(); err != nil {
 			t.Errorf("ui ended with %v", err)
@@ -42,7 +53,7 @@ func serve(t *testing.T, kubeconfig string, args ...string) (address string, sto
 	if address = regexp.MustCompile(`http://127\.0\.0\.1:\d+/\S*token=\w+`).FindString(line); address == "" {
 		t.Fatalf("ui printed no loopback address: %q", line)
 	}
-	return address, stop
+	return address, command{cmd.Process, stop}
 }
 
 func findChromium(t *testing.T) string {
@@ -91,6 +102,15 @@ func openTab(e *harness.Env, address string) *tab {
 	b := &tab{e: e, page: page}
 	b.signIn(address)
 	return b
+}
+
+// run is a subtest that starts on a page of the same tab.
+func (b *tab) run(name, path string, test func(*tab)) {
+	b.e.T.Run(name, func(t *testing.T) {
+		sub := &tab{b.e.For(t), b.page, b.root}
+		sub.visit(sub.root + path)
+		test(sub)
+	})
 }
 
 // signIn opens an address that the command has printed.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -18,6 +19,8 @@ type Health struct {
 	Synced bool
 	// Err says why a kind cannot be kept up to date. While it is set, the State is the last one known.
 	Err error
+	// LastCurrent is when the State was last seen to be current. A Watcher leaves it to a reader that keeps checking.
+	LastCurrent time.Time
 }
 
 // Fresh says that the State is complete and current.

@@ -103,10 +103,9 @@ func (p *progress) inactivity(queue *kueue.ClusterQueue, unapplied map[queues.Re
 		return v1alpha1.ReasonApplying, "has yet to be read by Kueue"
 	case faults.Stopped:
 		return "", ""
+	case len(faults.Cycle) > 0: // Kueue's reason is Ready, whether it calls such a queue active or not.
+		return v1alpha1.ReasonQueueInactive, fmt.Sprintf("admits nothing, because the parents of cohort %s form a cycle: remove one parentName", queue.Spec.CohortName)
 	case active.Status == metav1.ConditionTrue:
-		if len(faults.Cycle) > 0 {
-			return v1alpha1.ReasonQueueInactive, fmt.Sprintf("admits nothing, because the parents of cohort %s form a cycle: remove one parentName", queue.Spec.CohortName)
-		}
 		return "", ""
 	case (active.Reason == kueue.ClusterQueueActiveReasonFlavorNotFound || active.Reason == kueue.ClusterQueueActiveReasonTopologyNotFound) &&
 		p.hasItsFlavors(faults, unapplied):

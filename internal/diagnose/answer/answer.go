@@ -19,6 +19,7 @@ type Explanation struct {
 
 	Verdict      `json:",inline"`
 	WaitingSince metav1.Time `json:"waitingSince,omitzero"`
+	Outcome      Outcome     `json:"outcome,omitempty"`
 
 	// Replicas is set for a job that has several Workloads. The rest of the answer is about the one named above.
 	Replicas *Replicas `json:"replicas,omitempty"`
@@ -63,6 +64,15 @@ type Verdict struct {
 	// Fixes are alternatives, the best first.
 	Fixes []v1alpha1.Fix `json:"fixes,omitempty"`
 }
+
+// Outcome is how a finished job has ended.
+type Outcome string
+
+// Values of Outcome.
+const (
+	Succeeded Outcome = "Succeeded"
+	Failed    Outcome = "Failed"
+)
 
 // Source is where an answer comes from.
 type Source string

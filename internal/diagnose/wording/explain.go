@@ -172,7 +172,7 @@ func (x *Explainer) Explain(member *diagnose.Member) answer.Explanation {
 		}
 	}
 	explanation := answer.Explanation{
-		Namespace: member.Namespace, Kind: member.Job.Kind, Name: member.Job.Name, Workload: member.WorkloadName(),
+		Namespace: member.Namespace, Kind: member.Job.Kind, Name: member.Job.Name, Workload: member.WorkloadName(), Outcome: member.Outcome(),
 		Verdict: verdicts[0], OtherCauses: verdicts[1:], Trace: trace(member, shared), Position: x.Position(member),
 		Holders: shared.holders, OmittedHolders: shared.omitted, Source: answer.SourceLive, Incomplete: x.Incomplete(),
 		Placement: shared.placement, Preemption: shared.preemption, History: x.History(member, v1alpha1.ActorAdmin),

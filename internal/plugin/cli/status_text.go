@@ -20,12 +20,14 @@ import (
 )
 
 const (
-	barWidth  = 20
-	topCauses = 5
+	barWidth    = 20
+	topCauses   = 5
+	topProblems = 10
 )
 
 func (p *answerPrinter) status(s *query.Status) {
 	p.Paragraph(0, kueueHealth(s.Kueue))
+	p.problems(s.Problems)
 	for i := range s.Stacks {
 		p.stack(&s.Stacks[i])
 	}
@@ -48,6 +50,21 @@ func (p *answerPrinter) status(s *query.Status) {
 		p.causes(s)
 	}
 	p.caveat(s.Source, s.Incomplete)
+}
+
+func (p *answerPrinter) problems(problems []query.Problem) {
+	if len(problems) > 0 {
+		p.Heading("What admits nothing")
+	}
+	shown := problems[:min(len(problems), topProblems)]
+	for _, problem := range shown {
+		p.Linef("  %s  %s", outlookStyle(problem.Outlook, problem.Object.String()), terminal.Bold(problem.Reason))
+		p.Paragraph(2, terminal.Plain(headline.Sentence(problem.Message)))
+		p.fixes(problem.Fixes)
+	}
+	if more := len(problems) - len(shown); more > 0 {
+		p.Linef("  and %d more, which -o json lists", more)
+	}
 }
 
 func kueueHealth(k query.KueueStatus) terminal.Styled {

@@ -35,6 +35,8 @@ func Job(e *answer.Explanation, waited string) string {
 	switch {
 	case e.Outlook == v1alpha1.OutlookRunning:
 		text = " is running."
+	case e.Outcome == answer.Failed:
+		text = " has failed."
 	case e.Outlook == v1alpha1.OutlookFinished:
 		text = " has finished."
 	case e.Reason == v1alpha1.ReasonNotQueued:

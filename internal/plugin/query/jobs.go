@@ -83,11 +83,14 @@ func (d *Diagnosis) submitted(namespace, kind, name string) *cluster.Job {
 	return nil
 }
 
-// Pick returns one job, given the result of Jobs, or nil. It prefers the named Workload, and else takes its owner,
-// because a fix may make Kueue replace the Workload.
+// Pick returns one job, given the result of Jobs, or nil. It prefers the named Workload if that is the job's. A fix
+// may make Kueue replace the Workload.
 func (d *Diagnosis) Pick(jobs []*Job, namespace, kind, name, workload string) *Job {
 	if found := d.State.Workload(namespace, workload); found != nil {
-		return d.jobOf(d.memberOf(found))
+		member := d.memberOf(found)
+		if (member.Job.Kind == kind && member.Job.Name == name) || (found.Owner.Kind == kind && found.Owner.Name == name) {
+			return d.jobOf(member)
+		}
 	}
 	for _, j := range jobs {
 		if j.Job.Name == name && j.Namespace == namespace && j.Job.Kind == kind {

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,7 +17,6 @@ import (
 	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
 	"github.com/kueuestack/kueuestack/internal/diagnose/engine"
 	"github.com/kueuestack/kueuestack/internal/diagnose/summary"
-	"github.com/kueuestack/kueuestack/internal/kueue/admissible"
 	"github.com/kueuestack/kueuestack/internal/kueue/quota"
 )
 
@@ -27,6 +27,8 @@ type Status struct {
 	Queues  []QueueStatus  `json:"queues"`
 	Cohorts []CohortStatus `json:"cohorts,omitempty"`
 	Totals  []QuotaStatus  `json:"totals,omitempty"`
+	// Problems is what admits nothing, with the cause and the fixes.
+	Problems []Problem `json:"problems,omitempty"`
 	// These three are those of a stack's status, but an empty list is printed like stacks and queues.
 	Workloads        *v1alpha1.WorkloadCounts `json:"workloads"`
 	Diagnoses        []v1alpha1.Diagnosis     `json:"diagnoses"`
@@ -64,7 +66,7 @@ type QueueStatus struct {
 	Name   string `json:"name"`
 	Stack  string `json:"stack,omitempty"`
 	Cohort string `json:"cohort,omitempty"`
-	// Inactive is why the queue admits nothing: Kueue's reason, or CohortCycle, which Kueue does not report.
+	// Inactive is why the queue admits nothing: Kueue's reason, or else that of its first Problem.
 	Inactive string `json:"inactive,omitempty"`
 	Admitted int    `json:"admitted"`
 	Pending  int    `json:"pending"`
@@ -104,7 +106,8 @@ func (v *View) Status(name string) (*Status, error) {
 		scope.Spec.Diagnostics.Scope = v1alpha1.ScopeOwnQueues
 	}
 
-	result := v.Diagnose().Result
+	diagnosis := v.Diagnose()
+	result := diagnosis.Result
 	jobs, _ := summary.ForStack(result, scope, v.Now)
 	pending := pendingByQueue(result)
 	status := &Status{
@@ -114,6 +117,9 @@ func (v *View) Status(name string) (*Status, error) {
 		Source: v.Source(), Incomplete: result.Incomplete(),
 	}
 	status.Cohorts, status.Totals = cohortsAndTotals(result, status.Queues, pending)
+	status.Problems = slices.DeleteFunc(diagnosis.Problems(), func(p Problem) bool {
+		return name != "" && stackOf(state, p.Object) != name && p.Reason != v1alpha1.ReasonKueueUnavailable
+	})
 	if state.Settings != nil {
 		status.Kueue.FairSharing = new(state.Settings.FairSharing != nil)
 	}
@@ -130,6 +136,17 @@ func (v *View) Status(name string) (*Status, error) {
 		}
 	}
 	return status, nil
+}
+
+// stackOf names the stack that manages a queue.
+func stackOf(state *cluster.State, object v1alpha1.ObjectReference) string {
+	switch cluster.Kind(object.Kind) {
+	case cluster.KindClusterQueue:
+		return state.ClusterQueues[object.Name].Labels[v1alpha1.StackLabel]
+	case cluster.KindLocalQueue:
+		return state.LocalQueues[cluster.Name{Namespace: object.Namespace, Name: object.Name}].Labels[v1alpha1.StackLabel]
+	}
+	return ""
 }
 
 func pendingByQueue(result *engine.Result) map[string]int {
@@ -150,10 +167,12 @@ func queueStatuses(result *engine.Result, stack string, pending map[string]int) 
 			Name: name, Stack: queue.Labels[v1alpha1.StackLabel], Cohort: string(queue.Spec.CohortName),
 			Admitted: result.Admitted[name], Pending: pending[name], FairShare: fairShareOf(result.Quota(name)), Quota: quotaStatuses(result.Quota(name)),
 		}
+		status.Inactive = result.Queues[name].InactiveReason()
 		if active := meta.FindStatusCondition(queue.Status.Conditions, kueue.ClusterQueueActive); active != nil && active.Status == metav1.ConditionFalse {
-			status.Inactive = active.Reason
-		} else if len(admissible.FaultsOf(result.Catalog, queue).Cycle) > 0 {
-			status.Inactive = v1alpha1.ReasonCohortCycle
+			// Kueue's reason is Ready for a queue that is created below a cycle of cohorts.
+			if status.Inactive = cmp.Or(status.Inactive, v1alpha1.ReasonUnknown); active.Reason != kueue.ClusterQueueActiveReasonReady {
+				status.Inactive = active.Reason
+			}
 		}
 		if stack == "" || status.Stack == stack {
 			statuses = append(statuses, status)

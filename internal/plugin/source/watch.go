@@ -28,6 +28,8 @@ const (
 	// Events are listed for one object at a time, and kept for a while, because a list of them is a scan of etcd.
 	eventsLifetime = 10 * time.Second
 	eventsKept     = 64
+	// eventsWait is how long a page waits for them. It must not hang with the API server, or it could not say so.
+	eventsWait = 2 * time.Second
 )
 
 // Watch keeps a View of a cluster up to date.
@@ -37,8 +39,9 @@ type Watch struct {
 	namespace string
 	published atomic.Pointer[query.Published]
 	// lastRead is in Unix seconds.
-	lastRead atomic.Int64
-	events   *cache.LRUExpireCache
+	lastRead  atomic.Int64
+	events    *cache.LRUExpireCache
+	heartbeat heartbeat
 }
 
 // Watch returns a Watch of all namespaces if the user may list their Workloads, and else of the given one.
@@ -59,6 +62,13 @@ func (w *Watch) Run(ctx context.Context, changed func()) {
 	defer background.Wait()
 	changes := w.watcher.Changes()
 	background.Go(func() { _ = w.watcher.Start(ctx) }) // Its failures show in Health.
+	background.Go(func() {
+		wait.UntilWithContext(ctx, func(ctx context.Context) {
+			if w.heartbeat.beat(ctx, w.live, w.watcher) {
+				changed()
+			}
+		}, heartbeatInterval)
+	})
 	background.Go(func() {
 		if w.watcher.WaitForSync(ctx) == nil { // Only then are the user's rights known.
 			wait.UntilWithContext(ctx, func(ctx context.Context) { w.pollPublished(ctx, changed) }, publishedInterval)
@@ -99,7 +109,7 @@ func (w *Watch) view() query.View {
 // Read returns the cluster as it is now. The State is a copy.
 func (w *Watch) Read() (query.View, observe.Health) {
 	w.lastRead.Store(time.Now().Unix())
-	health, view := w.watcher.Health(), w.view()
+	health, view := w.heartbeat.amend(w.watcher.Health()), w.view()
 	if view.NeedsPublished() {
 		view.Published = w.published.Load()
 		health.Synced = health.Synced && view.Published != nil
@@ -107,21 +117,34 @@ func (w *Watch) Read() (query.View, observe.Health) {
 	return view, health
 }
 
+// listedEvents may be read once done is closed.
 type listedEvents struct {
+	done   chan struct{}
 	events []*corev1.Event
 	err    error
 }
 
 // Events returns the Events about one object.
 func (w *Watch) Events(ctx context.Context, namespace string, object types.UID) ([]*corev1.Event, error) {
-	if kept, found := w.events.Get(object); found {
-		return kept.(listedEvents).events, kept.(listedEvents).err
+	kept, found := w.events.Get(object)
+	if !found {
+		kept = &listedEvents{done: make(chan struct{})}
+		w.events.Add(object, kept, readTimeout)
+		// A page that is closed must not leave its failure in the cache.
+		go w.listEvents(context.WithoutCancel(ctx), namespace, object, kept.(*listedEvents))
 	}
-	// A page that is closed must not leave its failure in the cache.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readTimeout)
-	defer cancel()
+	select {
+	case <-kept.(*listedEvents).done:
+		return kept.(*listedEvents).events, kept.(*listedEvents).err
+	case <-time.After(eventsWait):
+		return nil, errors.New("the API server has yet to list them")
+	}
+}
 
-	var listed listedEvents
+func (w *Watch) listEvents(ctx context.Context, namespace string, object types.UID, listed *listedEvents) {
+	defer close(listed.done)
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
 	about := fields.OneTermEqualSelector("involvedObject.uid", string(object)).String()
 	listed.err = w.live.lists.List(ctx, observe.Query{Kind: cluster.KindEvent, Namespace: namespace, Fields: about}, func(o cluster.Object) error {
 		listed.events = append(listed.events, o.(*corev1.Event))
@@ -131,5 +154,4 @@ func (w *Watch) Events(ctx context.Context, namespace string, object types.UID) 
 		listed.err = errors.New("you may not list them")
 	}
 	w.events.Add(object, listed, eventsLifetime)
-	return listed.events, listed.err
 }

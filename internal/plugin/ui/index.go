@@ -16,7 +16,7 @@ import (
 )
 
 // entryGauges bounds the bars of one entry. The object's own page has all.
-const entryGauges = 8
+const entryGauges = 4
 
 var indexTabs = []link{{"ClusterQueues", "/clusterqueues"}, {"LocalQueues", "/localqueues"}, {"Cohorts", "/cohorts"}, {"Flavors", "/flavors"}}
 
@@ -35,6 +35,7 @@ type index struct {
 type entry struct {
 	Name          link
 	Jobs          string
+	Problems      []problem
 	Facts         []fact
 	Gauges        []gauge
 	OmittedGauges int
@@ -53,14 +54,14 @@ func indexPage[T any](m *model, r *http.Request, kind cluster.Kind, description 
 
 func clusterQueuesPage(m *model, r *http.Request) page {
 	return indexPage(m, r, cluster.KindClusterQueue, "A ClusterQueue has quota, and admits jobs while it lasts.",
-		sortedKeys(m.State.ClusterQueues), func(name string) entry { return m.clusterQueueEntry(name, anyFlavor) })
+		problemsFirst(sortedKeys(m.State.ClusterQueues), m.clusterQueueProblems), func(name string) entry { return m.clusterQueueEntry(name, anyFlavor) })
 }
 
 func localQueuesPage(m *model, r *http.Request) page {
 	return indexPage(m, r, cluster.KindLocalQueue, "A LocalQueue is the name that jobs use in their namespace. It leads to one ClusterQueue.",
-		m.localQueueNames(), func(name cluster.Name) entry {
+		problemsFirst(m.localQueueNames(), m.localQueueProblems), func(name cluster.Name) entry {
 			target := m.linkTo(cluster.KindClusterQueue, "", string(m.State.LocalQueues[name].Spec.ClusterQueue))
-			return entry{Name: m.localQueueLink(name), Jobs: jobCounts(m.byLocalQueue[name]), Facts: []fact{{"ClusterQueue", []link{target}}}}
+			return entry{Name: m.localQueueLink(name), Jobs: jobCounts(m.byLocalQueue[name]), Problems: m.localQueueProblems(name), Facts: []fact{{"ClusterQueue", []link{target}}}}
 		})
 }
 
@@ -85,12 +86,13 @@ func flavorsPage(m *model, r *http.Request) page {
 
 func (m *model) clusterQueueEntry(name, flavor string) entry {
 	e := m.quotaEntry(m.Result.Quota(name), flavor)
-	e.Jobs = jobCounts(m.byClusterQueue[name])
+	e.Jobs, e.Problems = jobCounts(m.byClusterQueue[name]), m.clusterQueueProblems(name)
 	return e
 }
 
 func (m *model) quotaEntry(node *quota.Node, flavor string) entry {
-	keys, omitted := firstOf(m.keysOf(node, flavor), entryGauges)
+	keys, unused := m.keysOf(node, flavor)
+	keys, omitted := firstOf(keys[:len(keys)-unused], entryGauges)
 	return entry{Name: m.nodeLink(node), Gauges: m.gauges(node, keys), OmittedGauges: omitted}
 }
 
@@ -157,7 +159,7 @@ func (m *model) cohortTree(roots []*quota.Node, budget int) cohortTree {
 				grow(node.Children)
 				continue
 			}
-			branches = append(branches, branch{m.nodeLink(node), !node.Layout.IsQueue, sharing(node), grow(node.Children)})
+			branches = append(branches, branch{m.nodeLink(node), !node.Layout.IsQueue, m.sharing(node), grow(node.Children)})
 		}
 		return branches
 	}
@@ -166,7 +168,7 @@ func (m *model) cohortTree(roots []*quota.Node, budget int) cohortTree {
 }
 
 // sharing says how a node stands with the rest of its tree.
-func sharing(node *quota.Node) string {
+func (m *model) sharing(node *quota.Node) string {
 	if len(node.Layout.Cycle) > 0 {
 		return "in a cycle"
 	}
@@ -174,7 +176,7 @@ func sharing(node *quota.Node) string {
 	if slices.ContainsFunc(node.Keys(), func(key cluster.Key) bool { return node.Parent != nil && node.Borrowed(key) > 0 }) {
 		verbs = append(verbs, "borrows")
 	}
-	if slices.ContainsFunc(node.Keys(), func(key cluster.Key) bool { return node.Lent(key) > 0 }) {
+	if slices.ContainsFunc(node.Keys(), func(key cluster.Key) bool { return m.lent(node, key) > 0 }) {
 		verbs = append(verbs, "lends")
 	}
 	return strings.Join(verbs, " and ")

@@ -18,6 +18,7 @@ import (
 
 type jobView struct {
 	answer.Explanation
+	State         badge
 	NamespaceLink link
 	Waits         bool
 	Headline      string
@@ -100,7 +101,7 @@ func (s *Server) jobPage(m *model, r *http.Request) page {
 	}
 	e := m.Explain(&j.Member)
 	view := jobView{
-		Explanation: e, Evicted: e.Past(), Waits: j.Waits(), Standing: m.standing(j, &e),
+		Explanation: e, State: stateOf(j), Evicted: e.Past(), Waits: j.Waits(), Standing: m.standing(j, &e),
 		NamespaceLink: link{j.Namespace, withQuery("/workloads", map[string][]string{byNamespace: {j.Namespace}})},
 		Headline:      headline.Job(&e, ""), Caveat: headline.Caveat(e.Source, e.Incomplete),
 		Phases: phasesOf(&e), Path: m.pathOf(j, &e),
@@ -114,12 +115,15 @@ func (s *Server) jobPage(m *model, r *http.Request) page {
 	if j.Workload != nil {
 		view.Conditions = m.conditionNotes(j.Workload.Conditions)
 	}
-	events, err := s.eventsOf(r.Context(), j)
-	if err != nil {
-		view.EventsError = err.Error()
+	if m.Health.Err != nil {
+		view.EventsError = "the cluster cannot be read"
+	} else {
+		events, err := s.eventsOf(r.Context(), j)
+		if view.Events = m.eventNotes(events); err != nil {
+			view.EventsError = err.Error()
+		}
 	}
-	view.Events = m.eventNotes(events)
-	return page{template: "job", Title: string(e.Outlook) + ": " + e.Name, Section: sectionWorkloads, Content: view}
+	return page{template: "job", Title: view.State.Word + ": " + e.Name, Section: sectionWorkloads, Content: view}
 }
 
 func (m *model) standing(j *job, e *answer.Explanation) string {

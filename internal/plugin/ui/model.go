@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/cluster/observe"
 	"github.com/kueuestack/kueuestack/internal/diagnose/engine"
@@ -22,6 +23,9 @@ type model struct {
 	byLocalQueue   map[cluster.Name][]*job
 	cohorts        map[string]*quota.Node
 	rootCohorts    []*quota.Node
+	problems       []problem
+	problemsOf     map[v1alpha1.ObjectReference][]problem
+	kueueDown      bool
 	// demand gives what waits for each ClusterQueue. Only those on show are added up.
 	demand map[string]func() map[cluster.Key]cluster.Amount
 }
@@ -36,6 +40,7 @@ func newModel(from Source, reused *engine.Engine) *model {
 		byClusterQueue: map[string][]*job{},
 		byLocalQueue:   map[cluster.Name][]*job{},
 		cohorts:        map[string]*quota.Node{},
+		problemsOf:     map[v1alpha1.ObjectReference][]problem{},
 		demand:         map[string]func() map[cluster.Key]cluster.Amount{},
 	}
 	if !health.Synced {
@@ -61,6 +66,7 @@ func newModel(from Source, reused *engine.Engine) *model {
 			}
 		}
 	}
+	m.indexProblems()
 	return m
 }
 

@@ -28,6 +28,7 @@ const (
 type object struct {
 	Kind              link
 	Name, Description string
+	Problems          problemList
 	Work              work
 	Quota             []entry
 	// OmittedQuota counts the ClusterQueues that are left out of Quota.
@@ -67,13 +68,19 @@ func textFact[S ~string](label string, values ...S) fact {
 func (m *model) objectPage(o object, scope url.Values) page {
 	jobs := m.filter(scope)
 	first, _ := firstOf(jobs, objectRows)
+	for i := range o.Conditions {
+		if c := &o.Conditions[i]; len(o.Problems.Problems) > 0 && c.Detail == kueue.ClusterQueueActiveReasonReady {
+			c.Tone, c.Detail, c.Text = toneNeutral, "", "Kueue does not report the cause above."
+		}
+	}
 	o.Work, o.Rows = m.workOf(jobs, scope), m.rows(first)
 	o.AllRows = link{"All " + headline.Number(len(jobs)), withQuery("/workloads", scope)}
 	return page{template: "object", Title: o.Kind.Text + " " + o.Name, Section: sectionQueues, Content: o}
 }
 
 func (m *model) wholeQuota(node *quota.Node) []entry {
-	return []entry{{Name: m.nodeLink(node), Gauges: m.gauges(node, m.keysOf(node, anyFlavor))}}
+	keys, _ := m.keysOf(node, anyFlavor)
+	return []entry{{Name: m.nodeLink(node), Gauges: m.gauges(node, keys)}}
 }
 
 func localQueuePage(m *model, r *http.Request) page {
@@ -85,6 +92,7 @@ func localQueuePage(m *model, r *http.Request) page {
 	target := string(queue.Spec.ClusterQueue)
 	o := object{
 		Kind: link{"LocalQueue", "/localqueues"}, Name: name.Name, Conditions: m.conditionNotes(queue.Status.Conditions),
+		Problems:    listOf("broken", "Why it admits nothing", m.localQueueProblems(name)),
 		Description: fmt.Sprintf("Takes the jobs of namespace %s that have the label %s=%s.", name.Namespace, cluster.QueueLabel, name.Name),
 		Facts: facts(append([]fact{
 			{"ClusterQueue", []link{m.linkTo(cluster.KindClusterQueue, "", target)}},
@@ -112,6 +120,7 @@ func clusterQueuePage(m *model, r *http.Request) page {
 	node, preemption := m.Result.Quota(name), ptr.Deref(queue.Spec.Preemption, kueue.ClusterQueuePreemption{})
 	return m.objectPage(object{
 		Kind: link{"ClusterQueue", "/clusterqueues"}, Name: name, Quota: m.wholeQuota(node), Conditions: m.conditionNotes(queue.Status.Conditions),
+		Problems: listOf("broken", "Why it admits nothing", m.clusterQueueProblems(name)),
 		Facts: facts(slices.Concat([]fact{
 			{"Cohort", []link{m.linkTo(cluster.KindCohort, "", string(queue.Spec.CohortName))}},
 			localQueues,

@@ -2,24 +2,18 @@ package ui
 
 import (
 	"cmp"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
-	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/plugin/headline"
-	"github.com/kueuestack/kueuestack/internal/plugin/query"
 )
 
 // The overview shows the most pressing of each list, and links to the rest.
 const (
-	overviewQueues    = 8
+	overviewQueues    = 6
 	overviewTreeNodes = 40
 	overviewFindings  = 5
 )
@@ -28,36 +22,14 @@ type overview struct {
 	Headline, Description string
 	Work                  work
 	Unready               []message
-	Queues                []entry
-	AllQueues             link
-	Cohorts               cohortTree
-	Stacks                []stackCard
+	// Broken comes before the jobs, and Paused after them.
+	Broken, Paused problemList
+	Queues         []entry
+	AllQueues      link
+	Cohorts        cohortTree
+	Stacks         []stackCard
 	// Hidden says that ClusterQueues cannot be read.
 	Hidden bool
-}
-
-// work sums up some jobs.
-type work struct {
-	Tiles  []tile
-	Causes []cause
-}
-
-type tile struct {
-	Outlook v1alpha1.Outlook
-	Count   int
-	Meaning string
-	URL     string
-}
-
-// cause is the jobs that wait for one reason, told through the one that has waited longest.
-type cause struct {
-	Outlook v1alpha1.Outlook
-	Reason  string
-	Count   int
-	URL     string
-	Message string
-	Example link
-	Age     string
 }
 
 type stackCard struct {
@@ -67,10 +39,22 @@ type stackCard struct {
 }
 
 func overviewPage(m *model, _ *http.Request) page {
-	o := overview{Work: m.workOf(m.jobs, url.Values{}), Hidden: !m.State.Knows(cluster.KindClusterQueue)}
+	o := overview{Work: m.workOf(m.jobs, url.Values{}), Unready: m.unreadyStacks(), Hidden: !m.State.Knows(cluster.KindClusterQueue)}
 	o.Headline, o.Description = headline.Overview(countByOutlook(m.jobs))
+	if broken := m.brokenHeadline(); broken != "" {
+		jobs := o.Headline + "."
+		if len(o.Work.Causes) == 0 {
+			jobs = "No job waits yet, but a new one would not start."
+		}
+		o.Headline, o.Description = broken, jobs
+	}
+	paused := slices.IndexFunc(m.problems, func(p problem) bool { return p.Outlook != v1alpha1.OutlookBlocked })
+	if paused < 0 {
+		paused = len(m.problems)
+	}
+	o.Broken, o.Paused = listOf("broken", "What is broken", m.problems[:paused]), listOf("paused", "Paused or starting", m.problems[paused:])
 
-	names, omitted := firstOf(m.queuesByUrgency(), overviewQueues)
+	names, omitted := firstOf(m.busiestQueues(), overviewQueues)
 	for _, name := range names {
 		o.Queues = append(o.Queues, m.clusterQueueEntry(name, anyFlavor))
 	}
@@ -79,65 +63,31 @@ func overviewPage(m *model, _ *http.Request) page {
 	}
 	o.Cohorts = m.cohortTree(m.rootCohorts, overviewTreeNodes)
 	for _, name := range sortedKeys(m.State.Stacks) {
-		stack := m.State.Stacks[name]
-		o.Stacks = append(o.Stacks, m.stackCard(stack))
-		if ready := meta.FindStatusCondition(stack.Status.Conditions, v1alpha1.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue {
-			o.Unready = append(o.Unready, message{toneWaiting, "KueueStack " + name + " is not ready.", ready.Message})
-		}
+		o.Stacks = append(o.Stacks, m.stackCard(m.State.Stacks[name]))
 	}
 	return page{template: "overview", Title: o.Headline, Section: sectionOverview, Content: o}
 }
 
-func countByOutlook(jobs []*job) map[v1alpha1.Outlook]int {
-	counts := map[v1alpha1.Outlook]int{}
-	for _, j := range jobs {
-		counts[j.Outlook]++
-	}
-	return counts
-}
-
-// workOf sums up jobs that are in the model's order. The scope is the filter that selects them.
-func (m *model) workOf(jobs []*job, scope url.Values) work {
-	within := func(outlook v1alpha1.Outlook, reason string) string {
-		query := maps.Clone(scope)
-		query.Set(byOutlook, string(outlook))
-		query.Set(byReason, reason)
-		return withQuery("/workloads", query)
-	}
-	var w work
-	counts := countByOutlook(jobs)
-	for _, outlook := range query.Outlooks[:slices.Index(query.Outlooks, v1alpha1.OutlookFinished)] {
-		w.Tiles = append(w.Tiles, tile{outlook, counts[outlook], headline.Meanings[outlook], within(outlook, "")})
-	}
-	for _, j := range jobs {
-		if !j.Waits() {
-			continue
-		}
-		i := slices.IndexFunc(w.Causes, func(c cause) bool { return c.Reason == j.Reason && c.Outlook == j.Outlook })
-		if i < 0 {
-			i, w.Causes = len(w.Causes), append(w.Causes, cause{
-				Outlook: j.Outlook, Reason: j.Reason, URL: within(j.Outlook, j.Reason), Message: new(m.Explain(&j.Member)).Cause(),
-				Example: link{j.Namespace + "/" + j.Job.Name, linkOf(j).URL}, Age: m.age(j.Since),
-			})
-		}
-		w.Causes[i].Count++
-	}
-	slices.SortStableFunc(w.Causes, func(x, y cause) int {
-		return cmp.Or(diagnose.Urgency(x.Outlook)-diagnose.Urgency(y.Outlook), y.Count-x.Count)
-	})
-	return w
-}
-
-// queuesByUrgency puts the ClusterQueue with the most blocked jobs first, then that with the most waiting ones.
-func (m *model) queuesByUrgency() []string {
+// busiestQueues puts first the ClusterQueues where the most jobs wait for quota or room, and then the fullest.
+// A job that is blocked or held competes for nothing, so it does not count.
+func (m *model) busiestQueues() []string {
 	names := sortedKeys(m.State.ClusterQueues)
-	counts := make(map[string]map[v1alpha1.Outlook]int, len(names))
+	waiting, fullness := map[string]int{}, map[string]float64{}
 	for _, name := range names {
-		counts[name] = countByOutlook(m.byClusterQueue[name])
+		for _, j := range m.byClusterQueue[name] {
+			if j.Outlook == v1alpha1.OutlookWaiting && j.Workload != nil && j.Workload.Admission == nil {
+				waiting[name]++
+			}
+		}
+		node := m.Result.Quota(name)
+		for _, key := range node.Keys() {
+			if used := node.Used(key); used > 0 {
+				fullness[name] = max(fullness[name], float64(used)/float64(max(used, node.Total(key))))
+			}
+		}
 	}
 	slices.SortStableFunc(names, func(x, y string) int {
-		more := func(outlook v1alpha1.Outlook) int { return counts[y][outlook] - counts[x][outlook] }
-		return cmp.Or(more(v1alpha1.OutlookBlocked), more(v1alpha1.OutlookWaiting), more(v1alpha1.OutlookRunning))
+		return cmp.Or(waiting[y]-waiting[x], cmp.Compare(fullness[y], fullness[x]), m.Result.Admitted[y]-m.Result.Admitted[x])
 	})
 	return names
 }

@@ -20,7 +20,7 @@ var files embed.FS
 type templates map[string]*template.Template
 
 func parseTemplates(command func(*v1alpha1.Patch) string) templates {
-	functions := template.FuncMap{"number": headline.Number, "count": headline.Count, "command": command, "tone": toneOf}
+	functions := template.FuncMap{"number": headline.Number, "count": headline.Count, "command": command, "tone": toneOf, "badge": badgeOf, "lentNote": lentNote}
 	shared := template.Must(template.New("layout.html").Funcs(functions).ParseFS(files, "templates/layout.html", "templates/parts.html"))
 	parsed := templates{}
 	for _, name := range []string{"overview", "workloads", "job", "index", "object", "message"} {
@@ -55,6 +55,9 @@ type frame struct {
 	Origin     string
 	Connection message
 	Notices    []message
+	// Stale is set while the cluster cannot be read. Age is that of the data, in seconds, for the script to count on from.
+	Stale *message
+	Age   int
 }
 
 // message is a notice above a page, or the whole of a page that has nothing else to show.
@@ -71,12 +74,18 @@ func frameOf(p page, m *model, origin string) frame {
 		f.Connection = message{Tone: toneNeutral, Title: "Snapshot of " + m.Now.UTC().Format(time.DateTime) + " UTC"}
 	case m.Health.Err != nil:
 		f.Connection = message{Tone: toneBlocked, Title: "Disconnected"}
-		f.Notices = append(f.Notices, message{toneBlocked, "The cluster cannot be read.",
-			"This is the last that was known, and it will update once the cluster answers. The error: " + m.Health.Err.Error()})
+		known := "This is the last that was known"
+		if last := m.Health.LastCurrent; !last.IsZero() {
+			known, f.Age = known+", "+headline.Age(last, m.Now)+" ago", int(m.Now.Sub(last).Seconds())
+		}
+		f.Stale = &message{toneBlocked, "The cluster cannot be read.", known + ". It will update once the cluster answers. The error: " + m.Health.Err.Error()}
 	case !m.Health.Synced:
 		f.Connection = message{Tone: toneNeutral, Title: "Loading"}
 	}
 	if _, unusable := m.unusable(); !unusable {
+		if m.kueueDown && p.Section != sectionOverview {
+			f.Notices = append(f.Notices, message{toneBlocked, "Kueue is down.", "Its controller has no available pod, so no job is admitted. The overview has the fix."})
+		}
 		f.Notices = append(f.Notices, m.limits()...)
 	}
 	return f
@@ -99,7 +108,11 @@ func (m *model) limits() []message {
 	if len(resources) == 0 {
 		return nil
 	}
-	return []message{{toneNeutral, "Some causes may be missing.", "There was no right to list " + strings.Join(resources, ", ") + "."}}
+	text := "There was no right to list " + strings.Join(resources, ", ") + "."
+	if !m.State.Knows(cluster.KindCohort) {
+		text += " So what a queue has lent is not shown, and a cohort lacks its own quota and its parent."
+	}
+	return []message{{toneNeutral, "Some causes may be missing.", text}}
 }
 
 // unusable returns the page that replaces all others while no Workloads can be read.

@@ -39,18 +39,32 @@ func (s *session) require(next http.Handler) http.Handler {
 	next = http.StripPrefix(s.root, next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
+		signedIn := slices.ContainsFunc(r.CookiesNamed(cookieName), func(c *http.Cookie) bool { return isSecret(c.Value, s.secret) })
 		switch {
-		case slices.ContainsFunc(r.CookiesNamed(cookieName), func(c *http.Cookie) bool { return isSecret(c.Value, s.secret) }):
+		case signedIn && s.canonical(r.URL.EscapedPath()) != r.URL.EscapedPath():
+			http.Redirect(w, r, strings.TrimSuffix(s.canonical(r.URL.EscapedPath())+"?"+r.URL.RawQuery, "?"), http.StatusSeeOther)
+		case signedIn:
 			next.ServeHTTP(w, r)
 		case r.Method == http.MethodGet && s.spend(query.Get(tokenParameter)):
 			// Strict would hold the cookie back after a click in a terminal that is itself a web page.
-			http.SetCookie(w, &http.Cookie{Name: cookieName, Value: s.secret, Path: s.root + "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
+			http.SetCookie(w, &http.Cookie{Name: cookieName, Value: s.secret, Path: s.root, HttpOnly: true, SameSite: http.SameSiteLaxMode})
 			query.Del(tokenParameter)
 			http.Redirect(w, r, strings.TrimSuffix(s.root+r.URL.EscapedPath()+"?"+query.Encode(), "?"), http.StatusSeeOther)
 		default:
 			http.Error(w, "Refused: open the last address that 'kubectl kueuestack ui' has printed. Each one works once.", http.StatusForbidden)
 		}
 	})
+}
+
+// canonical gives a path under the root a trailing slash only if it is the root itself.
+func (s *session) canonical(path string) string {
+	switch trimmed := strings.TrimRight(path, "/"); {
+	case trimmed == s.root:
+		return s.root + "/"
+	case strings.HasPrefix(trimmed, s.root+"/"):
+		return trimmed
+	}
+	return path
 }
 
 func (s *session) spend(token string) bool {

@@ -11,19 +11,22 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
 )
 
 // tone is the name of both a colour in the stylesheet and an icon in the layout.
 type tone string
 
 const (
-	toneBlocked tone = "blocked"
-	toneHeld    tone = "held"
-	toneWaiting tone = "waiting"
-	toneGood    tone = "good"
-	toneNeutral tone = "neutral"
-	toneAbsent  tone = "absent"
-	toneLoading tone = "loading"
+	toneBlocked   tone = "blocked"
+	toneHeld      tone = "held"
+	toneWaiting   tone = "waiting"
+	toneGood      tone = "good"
+	toneNeutral   tone = "neutral"
+	toneFailed    tone = "failed"
+	toneSucceeded tone = "succeeded"
+	toneAbsent    tone = "absent"
+	toneLoading   tone = "loading"
 )
 
 func toneOf(outlook v1alpha1.Outlook) tone {
@@ -39,6 +42,25 @@ func toneOf(outlook v1alpha1.Outlook) tone {
 	default:
 		return toneAbsent
 	}
+}
+
+// badge is a state, as a word with the icon and the colour of its tone.
+type badge struct {
+	Tone tone
+	Word string
+}
+
+func badgeOf(outlook v1alpha1.Outlook) badge { return badge{toneOf(outlook), string(outlook)} }
+
+// stateOf is a job's outlook, or how it has ended.
+func stateOf(j *job) badge {
+	switch outcome := j.Outcome(); outcome {
+	case answer.Failed:
+		return badge{toneFailed, string(outcome)}
+	case answer.Succeeded:
+		return badge{toneSucceeded, string(outcome)}
+	}
+	return badgeOf(j.Outlook)
 }
 
 func (m *model) age(since time.Time) string {

@@ -8,11 +8,13 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
-	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/plugin/headline"
+	"github.com/kueuestack/kueuestack/internal/plugin/query"
 )
 
 // The keys of the query. People keep these addresses, so they do not change.
@@ -28,8 +30,6 @@ const (
 	byPage         = "page"
 )
 
-const pageSize = 50
-
 // fieldFilters are the filters that compare one field of a job.
 var fieldFilters = []struct {
 	key, label string
@@ -38,7 +38,7 @@ var fieldFilters = []struct {
 	{byNamespace, "Namespace", func(j *job) string { return j.Namespace }},
 	{byLocalQueue, "LocalQueue", func(j *job) string { return j.LocalQueue }},
 	{byClusterQueue, "ClusterQueue", func(j *job) string { return j.ClusterQueue }},
-	{byOutlook, "State", func(j *job) string { return string(j.Outlook) }},
+	{byOutlook, "State", func(j *job) string { return stateOf(j).Word }},
 	{byReason, "Cause", func(j *job) string { return j.Reason }},
 }
 
@@ -63,7 +63,7 @@ type row struct {
 	Replicas                 string
 	LocalQueue, ClusterQueue link
 	Priority, PriorityClass  string
-	Outlook                  v1alpha1.Outlook
+	State                    badge
 	Reason, Position, Age    string
 }
 
@@ -84,7 +84,9 @@ func (m *model) filter(query url.Values) []*job {
 	}
 	for _, field := range fieldFilters {
 		if wanted := query.Get(field.key); wanted != "" {
-			keep(func(j *job) bool { return field.of(j) == wanted })
+			keep(func(j *job) bool {
+				return field.of(j) == wanted || (field.key == byOutlook && string(j.Outlook) == wanted)
+			})
 		}
 	}
 	if cohort := query.Get(byCohort); cohort != "" {
@@ -108,11 +110,19 @@ func (m *model) filter(query url.Values) []*job {
 	return jobs
 }
 
+// mentions takes a word such as job/train as kubectl does, and any other as a part of a name, state or reason.
 func mentions(j *job, word string) bool {
+	if kind, name, found := strings.Cut(word, "/"); found {
+		asked := query.Question{Type: kind}
+		if (strings.Contains(j.Job.Name, name) && asked.Names(schema.FromAPIVersionAndKind(j.Job.APIVersion, j.Job.Kind))) ||
+			(j.Workload != nil && strings.Contains(j.Workload.Name, name) && asked.Names(kueue.SchemeGroupVersion.WithKind(string(cluster.KindWorkload)))) {
+			return true
+		}
+	}
 	if j.Workload != nil && (strings.Contains(j.Workload.Name, word) || strings.Contains(j.Workload.PriorityClass, word)) {
 		return true
 	}
-	return slices.ContainsFunc([]string{j.Namespace + "/" + j.Job.Name, j.LocalQueue, j.ClusterQueue, j.Job.Kind, j.Reason},
+	return slices.ContainsFunc([]string{j.Namespace + "/" + j.Job.Name, j.LocalQueue, j.ClusterQueue, j.Job.Kind, j.Reason, string(j.Outlook), stateOf(j).Word},
 		func(text string) bool { return strings.Contains(strings.ToLower(text), word) })
 }
 
@@ -152,7 +162,7 @@ func (m *model) rows(jobs []*job) []row {
 	rows := make([]row, len(jobs))
 	for i, j := range jobs {
 		r := row{
-			Job: linkOf(j), Kind: j.Job.Kind, Namespace: j.Namespace, Outlook: j.Outlook, Age: m.age(j.Since),
+			Job: linkOf(j), Kind: j.Job.Kind, Namespace: j.Namespace, State: stateOf(j), Age: m.age(j.Since),
 			LocalQueue:   m.linkTo(cluster.KindLocalQueue, j.Namespace, j.LocalQueue),
 			ClusterQueue: m.linkTo(cluster.KindClusterQueue, "", j.ClusterQueue),
 		}
@@ -182,28 +192,6 @@ func (m *model) position(j *job) string {
 		return "about " + text
 	}
 	return text
-}
-
-type pager struct {
-	First, Last, Total int
-	Previous, Next     string
-}
-
-// paged returns the page that the address asks for, or the nearest one.
-func paged[T any](items []T, at *url.URL) ([]T, pager) {
-	query := at.Query()
-	asked, _ := strconv.Atoi(query.Get(byPage))
-	last := max(1, (len(items)+pageSize-1)/pageSize)
-	current := min(max(asked, 1), last)
-	turnTo := func(n int) string {
-		if n < 1 || n > last {
-			return ""
-		}
-		query.Set(byPage, strconv.Itoa(n))
-		return withQuery(at.Path, query)
-	}
-	from, to := (current-1)*pageSize, min(current*pageSize, len(items))
-	return items[from:to], pager{from + 1, to, len(items), turnTo(current - 1), turnTo(current + 1)}
 }
 
 func withQuery(path string, query url.Values) string {

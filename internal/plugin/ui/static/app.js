@@ -77,6 +77,27 @@ function morphChildren(parent, fresh) {
   while (parent.childNodes.length > fresh.length) parent.lastChild.remove();
 }
 
+// The command updates a page every five seconds at least. One that is suspended keeps its connections open, so only
+// its silence tells.
+const longestSilence = 11_000;
+const longestFetch = 30_000;
+// resumeGrace lets a tab that was hidden catch up before it is called old.
+const resumeGrace = 2_000;
+let updated = Date.now();
+let listeningSince = Date.now();
+
+function setLink(state) {
+  root.dataset.link = state;
+  const seconds = Math.round((Date.now() - updated) / 1000) + Number(document.getElementById("source").dataset.age);
+  const [size, unit] = seconds < 120 ? [1, "s"] : seconds < 7200 ? [60, "m"] : [3600, "h"];
+  document.getElementById("age").textContent = Math.floor(seconds / size) + unit;
+}
+
+setInterval(() => {
+  const silent = Date.now() - updated > longestSilence && Date.now() - listeningSince > resumeGrace;
+  if (!document.hidden && (silent || root.dataset.link === "down")) setLink("down");
+}, 500);
+
 let refreshing = false;
 let refreshAgain = false;
 
@@ -88,12 +109,12 @@ async function refresh() {
   refreshing = true;
   try {
     const address = location.href;
-    const response = await fetch(address);
+    const response = await fetch(address, { signal: AbortSignal.timeout(longestFetch) });
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
     if (!fresh.getElementById("main")) throw new Error("Refused");
     if (address === location.href) show(fresh);
   } catch {
-    root.dataset.link = "down";
+    setLink("down");
   } finally {
     refreshing = false;
     if (refreshAgain) refresh();
@@ -104,15 +125,18 @@ function show(fresh) {
   const verdict = () => document.getElementById("verdict")?.textContent;
   const before = verdict();
   const focused = document.activeElement;
-  for (const id of ["source", "main"]) {
+  for (const id of ["source", "stale", "main"]) {
     const part = fresh.getElementById(id);
     if (part) morph(document.getElementById(id), part);
   }
   // An element that was moved has lost the focus.
-  if (focused !== document.activeElement) focused?.focus({ preventScroll: true });
+  if (focused !== document.activeElement) {
+    (focused?.isConnected || !focused?.matches(".row-link") ? focused : currentRow())?.focus({ preventScroll: true });
+  }
   if (fresh.title) document.title = fresh.title;
   if (verdict() && verdict() !== before) announce(verdict());
-  root.dataset.link = "up";
+  updated = Date.now();
+  setLink("up");
 }
 
 let events = null;
@@ -122,13 +146,15 @@ let events = null;
 function listen() {
   events?.close();
   if (document.hidden) return;
+  listeningSince = Date.now();
   events = new EventSource(`${home}events`);
   events.addEventListener("change", refresh);
-  events.addEventListener("error", () => (root.dataset.link = "down"));
+  events.addEventListener("error", () => setLink("down"));
 }
 
 function applyFilters(form) {
   const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value !== "")).toString();
+  row = null;
   history.replaceState(null, "", form.getAttribute("action") + (query && `?${query}`));
   refresh();
 }
@@ -146,10 +172,43 @@ async function copy(button) {
   setTimeout(() => (button.textContent = "Copy"), 1500);
 }
 
+// row is where j and k go on from. It outlasts the element, which a live update or a reload may take away.
+let row = null;
+
+function rowLinks() {
+  return [...document.querySelectorAll("main a.row-link")];
+}
+
+// currentRow returns the link of that row, or of the one that has taken its place.
+function currentRow() {
+  if (!row) return null;
+  const links = rowLinks();
+  const inPlace = links[Math.min(row.index, links.length - 1)];
+  return inPlace?.href === row.href ? inPlace : (links.find((link) => link.href === row.href) ?? inPlace);
+}
+
 function stepRow(step) {
-  const links = [...document.querySelectorAll("main a.row-link")];
-  const next = links.indexOf(document.activeElement) + step;
+  const links = rowLinks();
+  const next = links.indexOf(links.includes(document.activeElement) ? document.activeElement : currentRow()) + step;
   links[Math.min(Math.max(next, 0), links.length - 1)]?.focus();
+}
+
+function saveRow() {
+  try {
+    sessionStorage.setItem(location.href, JSON.stringify(row));
+  } catch {
+    // The browser blocks storage, so the page starts from its first row.
+  }
+}
+
+function restoreRow(event) {
+  if (!event.persisted && performance.getEntriesByType("navigation")[0]?.type === "navigate") return;
+  try {
+    row ??= JSON.parse(sessionStorage.getItem(location.href));
+  } catch {
+    // As in saveRow.
+  }
+  currentRow()?.focus({ preventScroll: true });
 }
 
 function search() {
@@ -167,7 +226,10 @@ const shortcuts = new Map([
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.target.matches("input, select")) {
-    if (event.key === "Escape") event.target.blur();
+    if (event.key === "Escape") {
+      event.preventDefault(); // A search box would empty itself, and say nothing.
+      event.target.blur();
+    }
   } else if (shortcuts.has(event.key)) {
     event.preventDefault();
     shortcuts.get(event.key)();
@@ -184,6 +246,10 @@ document.addEventListener("click", (event) => {
   }
 });
 
+document.addEventListener("focusin", (event) => {
+  if (event.target.matches(".row-link")) row = { href: event.target.href, index: rowLinks().indexOf(event.target) };
+});
+
 document.addEventListener("input", (event) => {
   if (event.target.form?.id === "filters") applyFilters(event.target.form);
 });
@@ -191,4 +257,8 @@ document.addEventListener("input", (event) => {
 document.addEventListener("DOMContentLoaded", () => setTheme(root.dataset.theme));
 document.addEventListener("visibilitychange", listen);
 window.addEventListener("pageshow", listen);
-window.addEventListener("pagehide", () => events?.close());
+window.addEventListener("pageshow", restoreRow);
+window.addEventListener("pagehide", () => {
+  events?.close();
+  saveRow();
+});

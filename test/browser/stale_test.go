@@ -1,0 +1,106 @@
+package browser
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/go-rod/rod/lib/proto"
+	"k8s.io/client-go/rest"
+
+	"github.com/kueuestack/kueuestack/test/harness"
+)
+
+// seesOldData waits for a notice, which must be in view at the end of the page, and give an age that grows.
+func (b *tab) seesOldData(selector, phrase string) {
+	b.e.T.Helper()
+	began := time.Now()
+	first := b.sees(selector, phrase)
+	b.e.T.Logf("After %s: %s", time.Since(began).Round(time.Second), first)
+	if !regexp.MustCompile(`\b\d+s (old|ago)`).MatchString(first) {
+		b.e.T.Errorf("The notice has no age: %s", first)
+	}
+	b.e.Must(b.page.SetViewport(&proto.EmulationSetDeviceMetricsOverride{Width: 800, Height: 300}))
+	b.until(`s => {
+		scrollTo(0, document.body.scrollHeight);
+		const box = document.querySelector(s).getBoundingClientRect();
+		return scrollY > 100 && box.top >= 0 && box.bottom <= innerHeight;
+	}`, selector)
+	b.until(`(s, first) => document.querySelector(s).innerText.trim() !== first`, selector, first)
+	if source, _ := b.read("#source"); regexp.MustCompile(`\bLive\b`).MatchString(source) {
+		b.e.T.Errorf("The page still says %s", source)
+	}
+}
+
+func TestASuspendedCommandIsNoticed(t *testing.T) {
+	t.Parallel()
+	e := harness.Shared(t)
+	address, command := start(t, e.Kubeconfig)
+	b := openTab(e, address)
+	b.sees("#source", "Live")
+
+	e.Must(command.Signal(syscall.SIGSTOP))
+	resume := func() { _ = command.Signal(syscall.SIGCONT) }
+	defer resume()
+	b.seesOldData("#offline", "does not update")
+	resume()
+	b.sees("#source", "Live")
+	b.until(`() => !document.getElementById("offline").checkVisibility()`)
+}
+
+// frozenWriter passes nothing on while its lock is held, like a proxy whose process is suspended.
+type frozenWriter struct {
+	http.ResponseWriter
+	frozen *sync.RWMutex
+}
+
+func (w frozenWriter) Write(data []byte) (int, error) {
+	w.frozen.RLock()
+	defer w.frozen.RUnlock()
+	return w.ResponseWriter.Write(data)
+}
+
+func (w frozenWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func TestASuspendedProxyIsNoticed(t *testing.T) {
+	t.Parallel()
+	e := harness.Shared(t)
+	target, err := url.Parse(e.Config.Host)
+	e.Must(err)
+	forward := httputil.NewSingleHostReverseProxy(target)
+	forward.Transport, err = rest.TransportFor(e.Config)
+	e.Must(err)
+	forward.FlushInterval, forward.ErrorLog = -1, log.New(io.Discard, "", 0)
+	var frozen sync.RWMutex
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { forward.ServeHTTP(frozenWriter{w, &frozen}, r) }))
+	t.Cleanup(proxy.Close)
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	e.Must(os.WriteFile(kubeconfig, fmt.Appendf(nil, `{apiVersion: v1, kind: Config, current-context: proxy,
+  clusters: [{name: proxy, cluster: {server: %q}}], contexts: [{name: proxy, context: {cluster: proxy}}]}`, proxy.URL), 0o600))
+
+	tm := newTeam(e)
+	address, _ := serve(t, kubeconfig)
+	b := openTab(e, address)
+	b.visit(b.root + tm.jobPath()) // This page also lists Events, which must not hang it.
+	b.sees("#source", "Live")
+	b.sees(".verdict", "ExceedsMaxQuota")
+
+	frozen.Lock()
+	resume := sync.OnceFunc(frozen.Unlock)
+	defer resume()
+	b.seesOldData("#stale", "the API server has sent nothing")
+	b.sees(".verdict", "ExceedsMaxQuota")
+	resume()
+	b.sees("#source", "Live")
+}
