@@ -31,6 +31,8 @@ type Question struct {
 	// Requests is what each pod of the gang asks for, and Tolerate the keys of further taints that it tolerates.
 	Requests corev1.ResourceList
 	Tolerate []string
+	// Areas asks for each flavor's Whole.
+	Areas bool
 }
 
 // inventory is what the answers about one diagnosis share.
@@ -117,6 +119,9 @@ func (inv *inventory) flavor(name string, quota *flavorQuota, question Question)
 	offer := bestOffer(quota.queues, name, pod.info)
 	flavor.Pod = &pod.Pod
 	flavor.Levels, flavor.Largest = inv.domains(layout, rooms, pod, offer)
+	if question.Areas {
+		flavor.Whole = areasOf(layout, rooms, pod.main, flavor.Levels)
+	}
 	flavor.Caveats = inv.caveats(layout, offer)
 	return flavor
 }

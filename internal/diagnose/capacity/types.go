@@ -35,6 +35,8 @@ type Flavor struct {
 	Levels []Level `json:"levels,omitempty"`
 	// Caveats says what could keep the largest gang from starting, and was not checked.
 	Caveats []string `json:"caveats,omitempty"`
+	// Whole has the same domains as a tree, if the Question asks for that.
+	Whole *Area `json:"-"`
 }
 
 // Resource accounts for one resource of a flavor. Allocatable is the sum of Used, Unusable and Free.

@@ -37,8 +37,8 @@ func cell(unit cluster.Unit, a cluster.Amount) terminal.Styled {
 	return terminal.Plain(unit.Format(a))
 }
 
-// requested words requests, such as "8 nvidia.com/gpu, 24 cpu and 256 GiB memory".
-func requested(list corev1.ResourceList) string {
+// Requested words requests, such as "8 nvidia.com/gpu, 24 cpu and 256 GiB memory".
+func Requested(list corev1.ResourceList) string {
 	var parts []string
 	for _, name := range slices.SortedFunc(maps.Keys(list), capacity.CompareResources) {
 		if name != corev1.ResourcePods {

@@ -1,4 +1,4 @@
-// Package capacitytext words the answers of package capacity for a terminal. It decides nothing.
+// Package capacitytext words the answers of package capacity for a terminal, and has the phrases that the web page shares. It decides nothing.
 package capacitytext
 
 import (
@@ -38,7 +38,8 @@ func Report(p *terminal.Printer, report *capacity.Report) {
 	}
 }
 
-func flavor(p *terminal.Printer, f *capacity.Flavor, rows int) {
+// Facts words a flavor's nodes and topology.
+func Facts(f *capacity.Flavor) string {
 	var facts []string
 	if f.Nodes != nil {
 		facts = append(facts, prose.Counted(*f.Nodes, "node"))
@@ -46,15 +47,33 @@ func flavor(p *terminal.Printer, f *capacity.Flavor, rows int) {
 	if f.Topology != "" {
 		facts = append(facts, "topology "+f.Topology)
 	}
-	p.Linef("%s  %s", terminal.Bold("Flavor "+f.Name), terminal.Faint(prose.Join(facts)))
-	hasRoom := f.Pod != nil && *f.Nodes > 0
+	return prose.Join(facts)
+}
+
+// Lacks says why a flavor has no room to tell of. It is empty if it has.
+func Lacks(f *capacity.Flavor) string {
 	switch {
-	case hasRoom:
-		summary(p, f)
 	case f.Nodes != nil && *f.Nodes == 0:
-		p.Paragraph(0, terminal.Yellow("No node of this cluster has the flavor's labels."))
-	case len(f.Resources) > 0 && f.Resources[0].Free == nil:
-		p.Paragraph(0, terminal.Yellow("What is free cannot be told without reading the nodes and all pods."))
+		return "No node of this cluster has the flavor's labels."
+	case f.Pod == nil:
+		return "What is free cannot be told without reading the nodes and all pods."
+	}
+	return ""
+}
+
+func flavor(p *terminal.Printer, f *capacity.Flavor, rows int) {
+	p.Linef("%s  %s", terminal.Bold("Flavor "+f.Name), terminal.Faint(Facts(f)))
+	hasRoom := Lacks(f) == ""
+	if hasRoom {
+		amounts, starts := Summary(f)
+		style := terminal.Green
+		if f.Largest[len(f.Largest)-1].Pods == 0 {
+			style = terminal.Yellow
+		}
+		p.Linef("%s", amounts)
+		p.Paragraph(0, style(starts))
+	} else {
+		p.Paragraph(0, terminal.Yellow(Lacks(f)))
 	}
 	p.Blank()
 	accounts(p, f.Resources)
@@ -62,10 +81,10 @@ func flavor(p *terminal.Printer, f *capacity.Flavor, rows int) {
 		return
 	}
 	p.Blank()
-	p.Paragraph(2, terminal.Bold("Largest job that would start now, in pods of "+requested(f.Pod.Requests)))
+	p.Paragraph(2, terminal.Bold("Largest job that would start now, in pods of "+Requested(f.Pod.Requests)))
 	var gangs [][]terminal.Styled
 	for _, gang := range f.Largest {
-		gangs = append(gangs, []terminal.Styled{terminal.Plain(within(gang.Level)), terminal.Plain(prose.Counted(gang.Pods, "pod")), terminal.Faint(bound(gang))})
+		gangs = append(gangs, []terminal.Styled{terminal.Plain(Within(gang.Level)), terminal.Plain(prose.Counted(gang.Pods, "pod")), terminal.Faint(Bound(gang))})
 	}
 	p.Table(4, rightAligned(gangs, 1))
 	for _, caveat := range f.Caveats {
@@ -75,25 +94,24 @@ func flavor(p *terminal.Printer, f *capacity.Flavor, rows int) {
 	levels(p, f, rows)
 }
 
-// summary says how much of the main resource a job could get, and how large that job could be.
-func summary(p *terminal.Printer, f *capacity.Flavor) {
+// Summary says how much of the main resource a job could get, and how large that job could be.
+func Summary(f *capacity.Flavor) (amounts, starts string) {
 	main, whole := &f.Resources[0], f.Largest[len(f.Largest)-1]
 	all, used, free := amount(main.Resource, main.Allocatable), amount(main.Resource, main.Used), amount(main.Resource, main.Free)
 	unit := cluster.UnitFor(main.Resource, all, used, free)
-	p.Linef("%s: %s in use, %s unusable, %s free.", unit.Named(all), unit.Format(used), unit.Format(all-used-free), unit.Format(free))
+	amounts = fmt.Sprintf("%s: %s in use, %s unusable, %s free.", unit.Named(all), unit.Format(used), unit.Format(all-used-free), unit.Format(free))
 	size := named(main.Resource, new(f.Pod.Requests[main.Resource]))
 	if whole.Pods == 0 {
-		p.Paragraph(0, terminal.Yellow("No pod of "+size+" would start now."))
-		return
+		return amounts, "No pod of " + size + " would start now."
 	}
 	text := fmt.Sprintf("Up to %s × %s would start now", prose.Counted(whole.Pods, "pod"), size)
 	for _, gang := range slices.Backward(f.Largest) {
 		if gang.Level != "" && gang.Level != corev1.LabelHostname {
-			text += fmt.Sprintf(", or %d %s", gang.Pods, within(gang.Level))
+			text += fmt.Sprintf(", or %d %s", gang.Pods, Within(gang.Level))
 			break
 		}
 	}
-	p.Paragraph(0, terminal.Green(text+"."))
+	return amounts, text + "."
 }
 
 // accounts prints a sum for each resource, in columns.
@@ -118,7 +136,7 @@ func accounts(p *terminal.Printer, resources []capacity.Resource) {
 		add("- Used by jobs", func(r *capacity.Resource) cluster.Amount { return amount(r.Resource, r.Used) })
 		for _, first := range unusableCauses(resources) {
 			var parts []capacity.Unusable
-			add("- "+unusableLabel(first), func(r *capacity.Resource) cluster.Amount {
+			add("- "+UnusableLabel(first), func(r *capacity.Resource) cluster.Amount {
 				at := slices.IndexFunc(r.Unusable, func(u capacity.Unusable) bool { return compareCauses(u, first) == 0 })
 				if at < 0 {
 					return 0
@@ -188,7 +206,8 @@ func compareCauses(a, b capacity.Unusable) int {
 	return cmp.Or(slices.Index(capacity.UnusableCauses, a.Cause)-slices.Index(capacity.UnusableCauses, b.Cause), cmp.Compare(a.Detail, b.Detail))
 }
 
-func unusableLabel(u capacity.Unusable) string {
+// UnusableLabel words a cause.
+func UnusableLabel(u capacity.Unusable) string {
 	switch u.Cause {
 	case capacity.OutsideKueue:
 		return "Pods outside Kueue"
@@ -208,7 +227,8 @@ func unusableLabel(u capacity.Unusable) string {
 	return string(u.Cause)
 }
 
-func within(level string) string {
+// Within says where a gang of a level must fit.
+func Within(level string) string {
 	switch level {
 	case "":
 		return "anywhere"
@@ -218,8 +238,8 @@ func within(level string) string {
 	return "in one " + answer.LevelNoun(level)
 }
 
-// bound says what keeps a gang from being larger.
-func bound(gang capacity.Gang) string {
+// Bound says what keeps a gang from being larger.
+func Bound(gang capacity.Gang) string {
 	room := "there is room for " + fmt.Sprint(gang.Room)
 	switch {
 	case gang.Room == 0:

@@ -20,7 +20,7 @@ const shownOccupants = 10
 
 // Node prints what is on a node, and why the waiting jobs do not use it.
 func Node(p *terminal.Printer, node *capacity.Node) {
-	p.Paragraph(0, state(node))
+	p.Paragraph(0, State(node))
 	if len(node.Flavors) == 0 {
 		p.Paragraph(0, terminal.Plain("It has the labels of no flavor."))
 	}
@@ -47,7 +47,7 @@ func Node(p *terminal.Printer, node *capacity.Node) {
 		p.Heading("Why waiting jobs do not use it")
 	}
 	for _, waiting := range node.Waiting {
-		p.Paragraph(2, terminal.Plain(prose.Counted(waiting.Count, "job")+": "+headline.Sentence(obstacle(&waiting, node))))
+		p.Paragraph(2, terminal.Plain(prose.Counted(waiting.Count, "job")+": "+headline.Sentence(Obstacle(&waiting, node))))
 		var names []string
 		for _, job := range waiting.Jobs {
 			names = append(names, job.String())
@@ -56,7 +56,8 @@ func Node(p *terminal.Printer, node *capacity.Node) {
 	}
 }
 
-func state(node *capacity.Node) terminal.Styled {
+// State says whether a node takes pods, and what it has idle.
+func State(node *capacity.Node) terminal.Styled {
 	var faults []string
 	if !node.Ready {
 		faults = append(faults, "not ready")
@@ -115,7 +116,7 @@ func occupants(p *terminal.Printer, heading string, all []capacity.Occupant) {
 			notes = append(notes, "of "+o.Owner)
 		}
 		rows = append(rows, []terminal.Styled{
-			terminal.Plain(o.Kind + " " + o.Namespace + "/" + o.Name), terminal.Plain(requested(o.Requests)), terminal.Faint(prose.Join(notes)),
+			terminal.Plain(o.Kind + " " + o.Namespace + "/" + o.Name), terminal.Plain(Requested(o.Requests)), terminal.Faint(prose.Join(notes)),
 		})
 	}
 	p.Table(2, rows)
@@ -124,7 +125,8 @@ func occupants(p *terminal.Printer, heading string, all []capacity.Occupant) {
 	}
 }
 
-func obstacle(w *capacity.Waiting, node *capacity.Node) string {
+// Obstacle says what keeps some waiting jobs from a node.
+func Obstacle(w *capacity.Waiting, node *capacity.Node) string {
 	least := ""
 	if w.Count > 1 {
 		least = "at least "

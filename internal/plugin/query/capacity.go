@@ -2,6 +2,7 @@ package query
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,6 +18,18 @@ import (
 
 // Capacity says where each flavor's resources have gone, and what would start now.
 func (v *View) Capacity(question capacity.Question) (*capacity.Report, error) {
+	return v.capacityOf(v.Diagnose, question)
+}
+
+// Areas is Capacity for every flavor, with its domains as a tree.
+func (d *Diagnosis) Areas() (*capacity.Report, error) {
+	if d.Confined {
+		return nil, errors.New("you have no right to list Workloads across the cluster")
+	}
+	return d.capacityOf(func() *Diagnosis { return d }, capacity.Question{Areas: true})
+}
+
+func (v *View) capacityOf(diagnosis func() *Diagnosis, question capacity.Question) (*capacity.Report, error) {
 	if err := v.RequireKueue(); err != nil {
 		return nil, err
 	}
@@ -29,7 +42,7 @@ func (v *View) Capacity(question capacity.Question) (*capacity.Report, error) {
 	if err := v.requireQueue(question.ClusterQueue, question.Flavor); err != nil {
 		return nil, err
 	}
-	report := capacity.Of(v.Diagnose().Result, question)
+	report := capacity.Of(diagnosis().Result, question)
 	report.Source = v.Source()
 	return &report, nil
 }

@@ -24,8 +24,7 @@ type jobView struct {
 	Headline      string
 	// Cause is the first sentence of the message, and Further the rest.
 	Cause, Further string
-	// Evicted words the last eviction, where the message does not.
-	Evicted string
+	Evictions      *evictions
 	// Standing says whether the wait is for admission or for pods, and how long it has been.
 	Standing     string
 	Phases       []phase
@@ -34,6 +33,7 @@ type jobView struct {
 	Requests     []request
 	Holders      []holder
 	HoldersTitle string
+	Map          *nodeMap
 	Room         *room
 	Conditions   []note
 	Events       []note
@@ -87,6 +87,29 @@ type holder struct {
 	answer.Holder
 	Job, Queue    link
 	Amounts, Note string
+	// Number marks its nodes on the map.
+	Number int
+}
+
+// evictions is an answer.History with a link to the preemptor.
+type evictions struct {
+	Last, Ago string
+	By        link
+	Counts    []answer.EvictionCount
+}
+
+func (m *model) evictionsOf(history *answer.History) *evictions {
+	if history == nil {
+		return nil
+	}
+	past := &evictions{Counts: history.Evictions}
+	if last := history.Last; last != nil {
+		past.Last, past.Ago = headline.Sentence(last.Message), m.age(last.Time.Time)
+		if by := last.By; by != nil {
+			past.By = link{by.String(), jobLink(by.Namespace, by.Kind, by.Name, by.Workload).URL}
+		}
+	}
+	return past
 }
 
 func (s *Server) jobPage(m *model, r *http.Request) page {
@@ -101,14 +124,14 @@ func (s *Server) jobPage(m *model, r *http.Request) page {
 	}
 	e := m.Explain(&j.Member)
 	view := jobView{
-		Explanation: e, State: stateOf(j), Evicted: e.Past(), Waits: j.Waits(), Standing: m.standing(j, &e),
+		Explanation: e, State: stateOf(j), Evictions: m.evictionsOf(e.History), Waits: j.Waits(), Standing: m.standing(j, &e),
 		NamespaceLink: link{j.Namespace, withQuery("/workloads", map[string][]string{byNamespace: {j.Namespace}})},
 		Headline:      headline.Job(&e, ""), Caveat: headline.Caveat(e.Source, e.Incomplete),
 		Phases: phasesOf(&e), Path: m.pathOf(j, &e),
 		Needs: m.needs(&e), Requests: m.requests(j, &e), Holders: m.holders(e.Holders),
-		HoldersTitle: headline.HoldersTitle(e.Holders), Room: roomOf(e.Placement),
+		HoldersTitle: headline.HoldersTitle(e.Holders), Room: roomOf(e.Placement), Map: m.placementMap(&e),
 	}
-	view.Cause, view.Further, _ = strings.Cut(e.Message, ". ")
+	view.Cause, view.Further, _ = strings.Cut(e.Cause(), ". ")
 	if view.Further != "" {
 		view.Cause += "."
 	}
@@ -228,7 +251,7 @@ func assigned(workload *cluster.Workload, podSet string, name corev1.ResourceNam
 func (m *model) holders(from []answer.Holder) []holder {
 	holders := make([]holder, len(from))
 	for i, h := range from {
-		holders[i] = holder{h, jobLink(h.Namespace, h.Kind, h.Name, h.Workload), m.linkTo(cluster.KindClusterQueue, "", h.ClusterQueue), headline.Holds(h, from), headline.HolderNote(h)}
+		holders[i] = holder{h, jobLink(h.Namespace, h.Kind, h.Name, h.Workload), m.linkTo(cluster.KindClusterQueue, "", h.ClusterQueue), headline.Holds(h, from), headline.HolderNote(h), i + 1}
 		if h.ClusterQueue == "" {
 			holders[i].Job, holders[i].Queue = link{Text: h.Name}, link{Text: headline.HolderQueue(h)}
 		}

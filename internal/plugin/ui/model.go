@@ -8,6 +8,7 @@ import (
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/cluster/observe"
+	"github.com/kueuestack/kueuestack/internal/diagnose/capacity"
 	"github.com/kueuestack/kueuestack/internal/diagnose/engine"
 	"github.com/kueuestack/kueuestack/internal/kueue/quota"
 	"github.com/kueuestack/kueuestack/internal/plugin/query"
@@ -26,6 +27,8 @@ type model struct {
 	problems       []problem
 	problemsOf     map[v1alpha1.ObjectReference][]problem
 	kueueDown      bool
+	// capacity is worked out when a page first needs it.
+	capacity func() (*capacity.Report, error)
 	// demand gives what waits for each ClusterQueue. Only those on show are added up.
 	demand map[string]func() map[cluster.Key]cluster.Amount
 }
@@ -47,7 +50,7 @@ func newModel(from Source, reused *engine.Engine) *model {
 		return m
 	}
 	m.Diagnosis = view.DiagnoseWith(reused)
-	m.jobs = m.Jobs()
+	m.jobs, m.capacity = m.Jobs(), sync.OnceValues(m.Areas)
 	for _, j := range m.jobs {
 		local := cluster.Name{Namespace: j.Namespace, Name: j.LocalQueue}
 		m.byLocalQueue[local] = append(m.byLocalQueue[local], j)

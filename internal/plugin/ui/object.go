@@ -35,6 +35,7 @@ type object struct {
 	OmittedQuota int
 	Facts        []fact
 	Conditions   []note
+	Shares       *shares
 	Cohorts      cohortTree
 	Rows         []row
 	AllRows      link
@@ -147,7 +148,7 @@ func cohortPage(m *model, r *http.Request) page {
 	for _, member := range members {
 		o.Quota = append(o.Quota, m.clusterQueueEntry(member, anyFlavor))
 	}
-	o.OmittedQuota, o.Quota[0].Jobs = omitted, "The shared quota"
+	o.OmittedQuota, o.Quota[0].Jobs, o.Shares = omitted, "The shared quota", m.sharesIn(node)
 	if cohort := m.State.Cohorts[name]; cohort != nil {
 		parent := fact{"Parent", []link{m.linkTo(cluster.KindCohort, "", string(cohort.Spec.ParentName))}}
 		o.Facts = facts(slices.Concat([]fact{parent}, limitFacts(node), metadataFacts(cohort))...)
@@ -194,7 +195,7 @@ func (m *model) nodeFacts(flavor *kueue.ResourceFlavor) []fact {
 		return []fact{labels}
 	}
 	usable, _ := m.State.CountNodes(flavor.Spec.NodeLabels)
-	return []fact{labels, textFact("Usable nodes", headline.Number(usable))}
+	return []fact{labels, {"Usable nodes", []link{{headline.Number(usable), address("capacity", flavor.Name)}}}}
 }
 
 func limitFacts(node *quota.Node) []fact {

@@ -21,9 +21,9 @@ type templates map[string]*template.Template
 
 func parseTemplates(command func(*v1alpha1.Patch) string) templates {
 	functions := template.FuncMap{"number": headline.Number, "count": headline.Count, "command": command, "tone": toneOf, "badge": badgeOf, "lentNote": lentNote}
-	shared := template.Must(template.New("layout.html").Funcs(functions).ParseFS(files, "templates/layout.html", "templates/parts.html"))
+	shared := template.Must(template.New("layout.html").Funcs(functions).ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/map.html"))
 	parsed := templates{}
-	for _, name := range []string{"overview", "workloads", "job", "index", "object", "message"} {
+	for _, name := range []string{"overview", "workloads", "job", "index", "object", "capacity", "node", "message"} {
 		parsed[name] = template.Must(template.Must(shared.Clone()).ParseFS(files, "templates/"+name+".html"))
 	}
 	return parsed
@@ -35,6 +35,7 @@ type section string
 const (
 	sectionOverview  section = "overview"
 	sectionWorkloads section = "workloads"
+	sectionCapacity  section = "capacity"
 	sectionQueues    section = "queues"
 )
 

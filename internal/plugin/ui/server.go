@@ -74,6 +74,9 @@ func NewServer(source Source, options Options) *Server {
 		"/cohorts/{name}":                 cohortPage,
 		"/flavors":                        flavorsPage,
 		"/flavors/{name}":                 flavorPage,
+		"/capacity":                       capacityPage,
+		"/capacity/{flavor}":              capacityPage,
+		"/nodes/{name}":                   nodePage,
 		"/":                               unknownPage,
 	} {
 		mux.Handle(pattern, s.render(build))

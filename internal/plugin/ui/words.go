@@ -109,6 +109,8 @@ func (m *model) linkTo(kind cluster.Kind, namespace, name string) link {
 		return link{name, address("cohorts", name)}
 	case kind == cluster.KindResourceFlavor && m.State.Flavors[name] != nil:
 		return link{name, address("flavors", name)}
+	case kind == cluster.KindNode && m.State.Nodes[name] != nil:
+		return link{name, address("nodes", name)}
 	}
 	return plain(name)
 }
