@@ -119,6 +119,7 @@ var (
 	MayLackDevices     = Forbidden.waiting()
 	RoomUnknown        = Forbidden.waiting()
 	NotDiagnosed       = Forbidden.waiting()
+	PodsNotSeen        = Forbidden.at(v1alpha1.StagePods)
 
 	Running          = reason(v1alpha1.ReasonRunning, v1alpha1.StagePods, "").with(v1alpha1.OutlookRunning, "")
 	WorkloadFinished = reason(v1alpha1.ReasonFinished, v1alpha1.StagePods, "").with(v1alpha1.OutlookFinished, "")
@@ -159,6 +160,12 @@ func (k Kind) with(outlook v1alpha1.Outlook, actor v1alpha1.Actor) *Kind {
 func (k Kind) blocked(actor v1alpha1.Actor) *Kind { return k.with(v1alpha1.OutlookBlocked, actor) }
 func (k Kind) held(actor v1alpha1.Actor) *Kind    { return k.with(v1alpha1.OutlookHeld, actor) }
 func (k Kind) waiting() *Kind                     { return k.with(v1alpha1.OutlookWaiting, "") }
+
+// at returns another Kind of the same reason, which arises at only one stage.
+func (k Kind) at(stage v1alpha1.Stage) *Kind {
+	k.stage = stage
+	return &k
+}
 
 // LacksQuota says that the job would fit if other jobs ended.
 func (k *Kind) LacksQuota() bool { return k.rank >= QuotaLentOut.rank && k.rank <= QuotaInUse.rank }

@@ -107,6 +107,9 @@ func podCauses(c *cluster.Catalog, member *Member, index *PodIndex, at *Clock) [
 	if len(causes) == 0 && notReady(member) {
 		return only(PodsNotReady)
 	}
+	if len(causes) == 0 && !c.Knows(cluster.KindPod) {
+		return index.unreadPodCauses(member)
+	}
 	return causes
 }
 

@@ -177,6 +177,9 @@ func TestAJobOwnerGetsTheAnswerAndLearnsNothingOfOthers(t *testing.T) {
 			t.Logf("%s, as %s:\n%.1500s%s", command, user, got.Stdout, got.Stderr)
 		}
 	}
+	if got := askWhy(p.As(p.User(owner)), tenantReasons["lent"], answer.SourceReport, "job/lent", "-n", p.ns); got.Position == nil || got.Report == nil {
+		t.Errorf("the owner gets no place in line, or no age of the report, so the check above does not cover them: %+v", got)
+	}
 	if got := p.Plugin("why", "job/lent", "-n", p.ns); !strings.Contains(got.Stdout, "rival") {
 		t.Errorf("an admin is not told of the rival either, so the check above proves nothing: %+v", got)
 	}

@@ -179,22 +179,30 @@ func TestReportsAndEventsNameNoOtherTenant(t *testing.T) {
 
 	behind, lost, tooBig := us.submit("behind", "strict", "1"), us.submit("lost", "secret-queu", "1"), us.submit("too-big", "main", "5")
 	lent, twin := us.submit("lent", "main", "1"), us.submit("twin", "shared", "1")
+	// Both have a sweep that is too large for the shared queue, and theirs has the largest job.
+	for cpu := 3; cpu <= 6; cpu++ {
+		us.submit(fmt.Sprint("sweep-", cpu), "shared", fmt.Sprint(cpu))
+	}
+	e.WaitInLine(them.submit("secret-largest", "shared", "9876543"))
 	us.awaitEvent(behind, corev1.EventTypeWarning, v1alpha1.ReasonBehindQueueHead)
 	us.awaitEvent(lost, corev1.EventTypeWarning, v1alpha1.ReasonLocalQueueNotFound)
 	us.awaitEvent(tooBig, corev1.EventTypeWarning, v1alpha1.ReasonExceedsMaxQuota)
 	us.awaitEvent(lent, corev1.EventTypeNormal, v1alpha1.ReasonQuotaLentOut)
 	us.awaitEvent(twin, corev1.EventTypeNormal, v1alpha1.ReasonWaitingForQuota)
 	report := us.awaitReport(v1alpha1.ReasonBehindQueueHead, v1alpha1.ReasonLocalQueueNotFound, v1alpha1.ReasonExceedsMaxQuota,
-		v1alpha1.ReasonQuotaLentOut, v1alpha1.ReasonWaitingForQuota)
+		v1alpha1.ReasonQuotaLentOut, v1alpha1.ReasonWaitingForQuota, v1alpha1.ReasonExceedsMaxQuota)
+	if sweep := report.Status.Diagnoses[0]; len(sweep.Sizes) != 1 || sweep.Sizes[0].Max.String() != "6" || sweep.Count != 4 || sweep.OwnerFix == nil {
+		t.Errorf("the sweep is %+v", sweep)
+	}
 
 	published, err := json.Marshal([]any{report, us.events()})
 	e.Must(err)
-	for _, secret := range []string{them.namespace, them.queue, "secret-queue", "secret-borrower", "secret-holder", "secret-twin", "secret-head"} {
+	for _, secret := range []string{them.namespace, them.queue, "secret-queue", "secret-borrower", "secret-holder", "secret-twin", "secret-head", "secret-largest", "9876543"} {
 		if strings.Contains(string(published), secret) {
 			t.Errorf("%s is named in %s", secret, published)
 		}
 	}
-	for _, diagnosis := range report.Status.Diagnoses {
+	for _, diagnosis := range report.Status.Diagnoses[1:] {
 		if fix := diagnosis.Fix; diagnosis.Count != 1 || (fix != nil && fix.Patch != nil && fix.Patch.Target.Namespace != us.namespace) {
 			t.Errorf("%s counts %d jobs and has the fix %+v", diagnosis.Reason, diagnosis.Count, fix)
 		}

@@ -42,6 +42,8 @@ type Explanation struct {
 	KueueMessage   string    `json:"kueueMessage,omitempty"`
 
 	Source Source `json:"source"`
+	// Report is set if the answer comes from the operator, or should have.
+	Report *ReportAge `json:"report,omitempty"`
 	// Incomplete says what could not be read.
 	Incomplete []string `json:"incomplete,omitempty"`
 }
@@ -214,7 +216,8 @@ type Position struct {
 	ClusterQueue string `json:"clusterQueue"`
 	// Place counts from 1.
 	Place int `json:"place"`
-	Of    int `json:"of"`
+	// Of is 0 for a user who is told their place by Kueue, and may not read the rest of the line.
+	Of int `json:"of,omitempty"`
 	// Approximate says that Kueue orders the queue by past usage, which cannot be read exactly.
 	Approximate bool `json:"approximate,omitempty"`
 }

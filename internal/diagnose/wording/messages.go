@@ -171,6 +171,8 @@ func init() {
 		diagnose.MayLackDevices: says("The job may claim devices through DRA, which only Kueue can count{kueue}", readKueueLog),
 		diagnose.RoomUnknown:    reader.roomUnknown,
 		diagnose.NotDiagnosed:   says("The Workload is newer than this diagnosis"),
+		diagnose.PodsNotSeen: says("The job is admitted, and its pods may well run. That cannot be seen without the right to list pods",
+			fix.Admin("Grant list on pods, or turn on waitForPodsReady in Kueue's configuration")),
 
 		diagnose.Running:          orOnWorker(says("The job is admitted to ClusterQueue {name}, and no pod of it was found waiting")),
 		diagnose.WorkloadFinished: says("The job has ended ({name}): {text}"),

@@ -89,6 +89,17 @@ func (p *answerPrinter) explanation(e *answer.Explanation, title terminal.Styled
 		p.Paragraph(2, terminal.Plain(e.KueueMessage))
 	}
 	p.caveat(e.Source, e.Incomplete)
+	p.reportAge(e.Report)
+}
+
+// reportAge follows the caveat.
+func (p *answerPrinter) reportAge(age *answer.ReportAge) {
+	switch text := headline.ReportAge(age, p.now); {
+	case age.InDoubt():
+		p.Paragraph(0, terminal.Yellow(text))
+	case text != "":
+		p.Paragraph(0, terminal.Faint(text))
+	}
 }
 
 // placement shows the domains that come nearest to holding the pods, and the nodes that hold none.
@@ -109,13 +120,13 @@ func (p *answerPrinter) placement(placement *answer.Placement) {
 
 // position says where the job stands, and who has the quota or the room that it waits for.
 func (p *answerPrinter) position(e *answer.Explanation) {
-	if at := e.Position; at != nil && e.Outlook == v1alpha1.OutlookWaiting && at.Of > 1 {
+	if at := e.Position; at != nil && e.Outlook == v1alpha1.OutlookWaiting && at.Of != 1 {
 		about := ""
 		if at.Approximate {
 			about = "about "
 		}
 		p.Blank()
-		p.Linef("It is %snumber %d of %d in line in ClusterQueue %s.", about, at.Place, at.Of, at.ClusterQueue)
+		p.Linef("It is %snumber %s in line in ClusterQueue %s.", about, headline.Place(at), at.ClusterQueue)
 	}
 	if len(e.Holders) == 0 {
 		return

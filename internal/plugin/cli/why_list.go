@@ -33,6 +33,7 @@ func (p *answerPrinter) listing(d *query.Diagnosis, groups []*query.Group, names
 	from := d.Source()
 	shown := summary.Share(groups, v1alpha1.MaxDiagnoses)
 	var rest []*query.Group
+	var age *answer.ReportAge
 	for _, group := range groups {
 		if !slices.Contains(shown, group) {
 			rest = append(rest, group)
@@ -41,6 +42,10 @@ func (p *answerPrinter) listing(d *query.Diagnosis, groups []*query.Group, names
 		e := d.ExplainGroup(group)
 		if e.Source != d.Source() {
 			from = e.Source
+		}
+		// Of several reports, only one that is in doubt is worth a word.
+		if e.Report != nil && !age.InDoubt() && (namespace != "" || e.Report.InDoubt()) {
+			age = e.Report
 		}
 		p.Blank()
 		p.group(group, &e)
@@ -56,6 +61,7 @@ func (p *answerPrinter) listing(d *query.Diagnosis, groups []*query.Group, names
 	oldest := groups[0].Members[0]
 	p.Linef("For the whole story of one job: %s", terminal.Cyan(p.app.whyCommand(argumentFor(oldest), "-n", oldest.Namespace)))
 	p.caveat(from, d.Incomplete())
+	p.reportAge(age)
 }
 
 // argumentFor names a job as why takes it. A pod group is no object, so its Workload stands for it.

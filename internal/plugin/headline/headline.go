@@ -47,6 +47,8 @@ func Job(e *answer.Explanation, waited string) string {
 		text = " is blocked: it will not start until something is changed."
 	case e.Outlook == v1alpha1.OutlookHeld:
 		text = " is held: it was paused on purpose."
+	case e.Reason == v1alpha1.ReasonUnknown && e.Stage == v1alpha1.StagePods:
+		text = " is admitted, and may or may not be running."
 	case e.Reason == v1alpha1.ReasonUnknown:
 		text = " has been waiting" + waited + ", and the cause is not certain."
 	case e.WaitsForServices():

@@ -28,6 +28,8 @@ type Diagnosis struct {
 
 	readersOnce sync.Once
 	readers     map[string]*summary.Reader
+	// ages has the ReportAge of each namespace.
+	ages sync.Map
 }
 
 // Diagnose runs the engine on the View.
@@ -85,8 +87,15 @@ func (d *Diagnosis) Explain(member *diagnose.Member) answer.Explanation {
 	return explanation
 }
 
-// Position returns a job's place in its ClusterQueue. It is nil unless all the jobs that wait there were read.
+// Position returns a job's place in its ClusterQueue. It is nil unless all the jobs that wait there were read, or Kueue
+// has told it. Kueue does not tell the length of the line.
 func (d *Diagnosis) Position(member *diagnose.Member) *answer.Position {
+	if workload := member.Workload; d.Published != nil && workload != nil && workload.Admission == nil && !workload.Finished {
+		place, local := d.Published.Places[cluster.Name{Namespace: workload.Namespace, Name: workload.Name}], d.State.LocalQueueOf(workload)
+		if place > 0 && local != nil {
+			return &answer.Position{ClusterQueue: string(local.Spec.ClusterQueue), Place: place}
+		}
+	}
 	if d.Confined || d.Unordered {
 		return nil
 	}

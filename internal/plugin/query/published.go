@@ -21,12 +21,18 @@ import (
 	"github.com/kueuestack/kueuestack/internal/text/prose"
 )
 
-// Published holds the operator's AdmissionReports and Events. Either part may be missing.
+// Published holds what the operator and Kueue tell a user with limited rights. Any part may be missing.
 type Published struct {
 	// Reports is by namespace.
 	Reports map[string]*v1alpha1.AdmissionReport
+	// ReportsForbidden says that the user may not read them, so that the lack of one means nothing.
+	ReportsForbidden bool
 	// Events holds the operator's latest Event on each job and Workload.
 	Events map[types.UID]*corev1.Event
+	// UnreadSince is set while Reports and Events are an earlier copy, because they cannot be read now.
+	UnreadSince time.Time
+	// Places has the place of pending Workloads in their ClusterQueue, counted from 1. It is from Kueue's visibility API.
+	Places map[cluster.Name]int
 }
 
 // ReadsQueues says that the user can read all the queues, and the jobs that compete for them.
@@ -75,11 +81,17 @@ func (d *Diagnosis) withPublished(own answer.Explanation, member *diagnose.Membe
 		if d.ReadsQueues() && reported.Reason == own.Reason && !lacksNodes && !lacksChecks {
 			return own
 		}
-		own.WaitingSince = metav1.NewTime(member.Since)
+		own.WaitingSince, own.Report = metav1.NewTime(member.Since), d.ReportAge(member.Namespace)
 		return overruledBy(own, reported)
+	}
+	if member.Class.Lead().Kind == diagnose.PodsNotSeen {
+		return own
 	}
 	// Nothing withdraws an Event, so one is used only for a job that is seen to wait.
 	if verdict, found := d.Published.fromEvent(member); found && member.Waits() && !d.ReadsQueues() {
+		if age := d.ReportAge(member.Namespace); age.InDoubt() {
+			own.Report = age
+		}
 		return diagnose.Overruled(own, verdict, answer.SourceEvent)
 	}
 	// The operator reads the nodes, but reports on an admitted job only after a grace.
@@ -88,10 +100,13 @@ func (d *Diagnosis) withPublished(own answer.Explanation, member *diagnose.Membe
 			"Ask again once the pods have waited two minutes. By default, the KueueStack operator, if it runs here, then reports the cause"))...)
 	}
 	if own.Reason == v1alpha1.ReasonUnknown {
-		own.Fixes = append([]v1alpha1.Fix{{
-			Actor:   v1alpha1.ActorOwner,
-			Summary: "Ask again in a moment: the KueueStack operator, if it runs here, has yet to report on this job",
-		}}, own.Fixes...)
+		first := fix.Owner("Ask again in a moment: the KueueStack operator, if it runs here, has yet to report on this job")
+		if age := d.ReportAge(member.Namespace); age.InDoubt() {
+			if own.Report = age; !age.BehindSince.IsZero() {
+				first = fix.Admin("See that the KueueStack operator is installed and running: it has yet to report on this job, and should have by now")
+			}
+		}
+		own.Fixes = append([]v1alpha1.Fix{first}, own.Fixes...)
 	}
 	return own
 }

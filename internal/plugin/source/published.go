@@ -3,9 +3,12 @@ package source
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -16,17 +19,41 @@ import (
 	"github.com/kueuestack/kueuestack/internal/plugin/query"
 )
 
-// addPublished reads the operator's AdmissionReports and Events into a View, if the user's rights call for them.
+// errNoReports says that the cluster does not serve AdmissionReports, as it also does not while its API server starts.
+var errNoReports = errors.New("the cluster does not serve AdmissionReports")
+
+// addPublished reads the operator's AdmissionReports and Events, and the places in line, into a View, if the user's
+// rights call for them.
 func (c *Live) addPublished(ctx context.Context, view *query.View) error {
+	if err := c.readPublished(ctx, view); !errors.Is(err, errNoReports) {
+		return err
+	}
+	return nil
+}
+
+// readPublished fails rather than leave out something that may hold a job's cause.
+func (c *Live) readPublished(ctx context.Context, view *query.View) error {
 	if !view.NeedsPublished() {
 		return nil
 	}
-	view.Published = &query.Published{Reports: map[string]*v1alpha1.AdmissionReport{}, Events: map[types.UID]*corev1.Event{}}
+	view.Published = &query.Published{
+		Reports: map[string]*v1alpha1.AdmissionReport{}, Events: map[types.UID]*corev1.Event{}, Places: map[cluster.Name]int{},
+	}
 	l := &loader{Live: c, view: view}
 	if view.ReadsQueues() {
-		return l.reports(ctx) // No answer for such a user comes from an Event.
+		return l.reports(ctx) // No answer for such a user comes from an Event, or from Kueue.
 	}
-	return inParallel(ctx, l.reports, l.operatorEvents)
+	var (
+		reads             sync.WaitGroup
+		ofReports, events error
+	)
+	reads.Go(func() { ofReports = l.reports(ctx) })
+	reads.Go(func() { events = l.operatorEvents(ctx) })
+	reads.Go(func() { l.places(ctx) })
+	if reads.Wait(); events != nil && len(view.Published.Reports) == 0 {
+		return events
+	}
+	return ofReports
 }
 
 func (l *loader) operatorEvents(ctx context.Context) error {
@@ -53,10 +80,15 @@ func (l *loader) reports(ctx context.Context) error {
 	data, err := request.DoRaw(ctx)
 	switch access := observe.AccessOf(err); {
 	case access == cluster.Forbidden:
+		l.view.Published.ReportsForbidden = true
 		l.gap(answer.NoRightToRead + "admissionreports." + v1alpha1.GroupVersion.Group)
 		return nil
 	case access == cluster.NotServed:
-		return nil
+		var status metav1.Status
+		if json.Unmarshal(data, &status) == nil && status.Details != nil && status.Details.Name == v1alpha1.AdmissionReportName {
+			return nil
+		}
+		return errNoReports
 	case err != nil:
 		return fmt.Errorf("getting the AdmissionReport: %w", err)
 	}

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,7 +38,7 @@ type Watch struct {
 	live      *Live
 	watcher   *observe.Watcher
 	namespace string
-	published atomic.Pointer[query.Published]
+	polled    atomic.Pointer[polled]
 	// lastRead is in Unix seconds.
 	lastRead  atomic.Int64
 	events    *cache.LRUExpireCache
@@ -53,7 +54,9 @@ func (c *Live) Watch(ctx context.Context, namespace string) (*Watch, error) {
 		return nil, fmt.Errorf("reading the cluster: %w", err)
 	}
 	watcher, err := observe.NewWatcher(c.config, namespace)
-	return &Watch{live: c, watcher: watcher, namespace: namespace, events: cache.NewLRUExpireCache(eventsKept)}, err
+	w := &Watch{live: c, watcher: watcher, namespace: namespace, events: cache.NewLRUExpireCache(eventsKept)}
+	w.polled.Store(&polled{})
+	return w, err
 }
 
 // Run watches until the context ends, and calls changed whenever Read would give something new.
@@ -84,20 +87,42 @@ func (w *Watch) Run(ctx context.Context, changed func()) {
 	}
 }
 
-// pollPublished drops what it had on any failure, since an old verdict is worse than none.
+// polled is the outcome of a poll. If it has failed, published is from the last one that did not, or nil.
+type polled struct {
+	published *query.Published
+	err       error
+}
+
 func (w *Watch) pollPublished(ctx context.Context, changed func()) {
-	if time.Since(time.Unix(w.lastRead.Load(), 0)) > idleAfter && w.published.Load() != nil {
+	last := w.polled.Load()
+	if time.Since(time.Unix(w.lastRead.Load(), 0)) > idleAfter && last.published != nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	view := w.view()
-	if err := w.live.addPublished(ctx, &view); err != nil || view.Published == nil {
-		view.Published = &query.Published{}
-	}
-	if !reflect.DeepEqual(w.published.Swap(view.Published), view.Published) {
+	err := w.live.readPublished(ctx, &view)
+	next := last.after(&view, err)
+	if w.polled.Store(next); !reflect.DeepEqual(last.published, next.published) || (last.err == nil) != (next.err == nil) {
 		changed()
 	}
+}
+
+// after keeps what is known if a read fails, since a job that is blocked stays so. An API server that is starting
+// forbids everything, and then serves no custom resource, so those count as failures once there has been a report.
+func (last *polled) after(view *query.View, err error) *polled {
+	hadReports := last.published != nil && len(last.published.Reports) > 0
+	switch read := cmp.Or(view.Published, &query.Published{}); {
+	case hadReports && read.ReportsForbidden:
+		err = errors.New("you may no longer read the AdmissionReport")
+	case err == nil, !hadReports && errors.Is(err, errNoReports):
+		return &polled{published: read}
+	case last.published == nil:
+		return &polled{err: err}
+	}
+	kept := *last.published
+	kept.UnreadSince, kept.Places = cmp.Or(kept.UnreadSince, view.Now), nil
+	return &polled{&kept, err}
 }
 
 func (w *Watch) view() query.View {
@@ -111,7 +136,8 @@ func (w *Watch) Read() (query.View, observe.Health) {
 	w.lastRead.Store(time.Now().Unix())
 	health, view := w.heartbeat.amend(w.watcher.Health()), w.view()
 	if view.NeedsPublished() {
-		view.Published = w.published.Load()
+		last := w.polled.Load()
+		view.Published, health.Err = last.published, cmp.Or(health.Err, last.err)
 		health.Synced = health.Synced && view.Published != nil
 	}
 	return view, health

@@ -187,7 +187,7 @@ func (m *model) position(j *job) string {
 	if position == nil {
 		return ""
 	}
-	text := headline.Number(position.Place) + " of " + headline.Number(position.Of)
+	text := headline.Place(position)
 	if position.Approximate {
 		return "about " + text
 	}
