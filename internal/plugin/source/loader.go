@@ -67,6 +67,7 @@ func (c *Live) read(ctx context.Context, namespace string, jobs func(context.Con
 			l.view.State.SetAccess(cluster.KindBoundPod, cluster.Forbidden)
 		}
 	}
+	l.neighbours(ctx)
 	return l.view, c.addPublished(ctx, l.view)
 }
 

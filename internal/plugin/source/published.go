@@ -56,6 +56,20 @@ func (c *Live) readPublished(ctx context.Context, view *query.View) error {
 	return ofReports
 }
 
+// neighbours reads the other Workloads of a small namespace for a user who depends on its report. Any of them may show
+// that the report is behind. The answer is whole without them.
+func (l *loader) neighbours(ctx context.Context) {
+	var size int32
+	for name, local := range l.view.State.LocalQueues {
+		if name.Namespace == l.view.Namespace {
+			size += local.Status.PendingWorkloads + local.Status.ReservingWorkloads
+		}
+	}
+	if !l.view.ReadsQueues() && !l.hasAllWorkloads && !l.foresees && size <= positionBudget {
+		_ = l.list(ctx, observe.Relevant(cluster.KindWorkload, l.view.Namespace))
+	}
+}
+
 func (l *loader) operatorEvents(ctx context.Context) error {
 	latest := l.view.Published.Events
 	q := observe.Query{Kind: cluster.KindEvent, Namespace: l.view.Namespace, Fields: "reportingComponent=" + v1alpha1.DiagnosisEventSource}
