@@ -38,6 +38,8 @@ type Job struct {
 	Child jobkind.Child
 	// Status is nil for a Pod, for a kind that jobkind does not know, and for an owner that was not read.
 	Status *jobkind.Status
+	// Expected and Deadline are as in a Timing.
+	Expected, Deadline time.Duration
 }
 
 // NewJob returns what the metadata of any kind of job tells.
@@ -53,6 +55,7 @@ func NewJob(apiVersion, kind string, object metav1.Object) *Job {
 		Workload:              workloadNamedBy(object),
 		Child:                 childOf(object),
 		Finished:              object.GetDeletionTimestamp() != nil,
+		Expected:              expectedIn(object.GetAnnotations()),
 	}
 }
 
@@ -71,7 +74,7 @@ func jobOf(from *batchv1.Job) *Job {
 	job := NewJob("batch/v1", string(KindJob), from)
 	job.Status = new(jobkind.Of(job.APIVersion, job.Kind).Status(from))
 	job.PriorityClass = intern(from.Spec.Template.Spec.PriorityClassName)
-	job.Suspended = ptr.Deref(from.Spec.Suspend, false)
+	job.Suspended, job.Deadline = ptr.Deref(from.Spec.Suspend, false), seconds(from.Spec.ActiveDeadlineSeconds)
 	job.Finished = job.Finished || slices.ContainsFunc(from.Status.Conditions, func(c batchv1.JobCondition) bool {
 		return c.Status == corev1.ConditionTrue && c.Type != batchv1.JobSuspended
 	})

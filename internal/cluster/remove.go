@@ -113,6 +113,12 @@ func isWork(kind Kind) bool { return (&Work{}).table(kind) != nil }
 // Remove forgets an object, and reports whether the State held it.
 func (s *State) Remove(kind Kind, namespace, name string) bool {
 	key := Name{Namespace: namespace, Name: name}
+	switch kind {
+	case KindWorkload:
+		s.rememberRun(s.Workload(namespace, name))
+	case KindNamespace:
+		delete(s.DeletedRuns, name)
+	}
 	if isWork(kind) {
 		return s.Work[namespace] != nil && s.changeWork(namespace, func(w *Work) bool { return w.table(kind).remove(key) })
 	}

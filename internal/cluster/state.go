@@ -28,6 +28,8 @@ type State struct {
 	Catalog
 	// Work holds what comes and goes, by namespace. A namespace with none has no entry.
 	Work map[string]*Work
+	// DeletedRuns has, by namespace, the latest runs of Workloads that were removed from the State.
+	DeletedRuns map[string][]Run
 
 	revision uint64
 	// boundTo names the node of each BoundPod.
@@ -96,12 +98,14 @@ type Work struct {
 
 // NewState returns an empty State.
 func NewState() *State {
-	return &State{Catalog: (&Catalog{}).Clone(), Work: map[string]*Work{}, boundTo: map[Name]string{}}
+	return &State{Catalog: (&Catalog{}).Clone(), Work: map[string]*Work{}, DeletedRuns: map[string][]Run{}, boundTo: map[Name]string{}}
 }
 
 // Clone returns a State that shares its records with s but can change apart from it.
 func (s *State) Clone() *State {
-	clone := &State{Catalog: s.Catalog.Clone(), Work: make(map[string]*Work, len(s.Work)), revision: s.revision, boundTo: copied(s.boundTo)}
+	clone := &State{
+		Catalog: s.Catalog.Clone(), Work: make(map[string]*Work, len(s.Work)), DeletedRuns: copied(s.DeletedRuns), revision: s.revision, boundTo: copied(s.boundTo),
+	}
 	for namespace, work := range s.Work {
 		clone.Work[namespace] = work.clone()
 	}

@@ -46,6 +46,8 @@ type Workload struct {
 	Conditions []metav1.Condition
 	// Dispatch is nil unless admission checks have more to tell than the Admission does.
 	Dispatch *Dispatch
+	// Timing is nil unless the Workload tells something of how long it runs.
+	Timing *Timing
 }
 
 // Admission is the quota that a Workload holds.
@@ -110,7 +112,7 @@ func WorkloadOf(from *kueue.Workload) *Workload {
 	if from.Status.Admission != nil && !workload.Finished && meta.IsStatusConditionTrue(conditions, kueue.WorkloadQuotaReserved) {
 		workload.Admission = admissionOf(from)
 	}
-	workload.Dispatch = dispatchOf(from, workload.Admission)
+	workload.Dispatch, workload.Timing = dispatchOf(from, workload.Admission), timingOf(from, &workload.Owner)
 	for _, c := range conditions {
 		if !workload.Finished || c.Type == kueue.WorkloadFinished {
 			c.Type, c.Status, c.Reason, c.Message = intern(c.Type), intern(c.Status), intern(c.Reason), intern(c.Message)

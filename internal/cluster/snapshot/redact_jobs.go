@@ -12,6 +12,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/cluster/jobkind"
 )
@@ -25,6 +26,8 @@ func workload(meta metav1.ObjectMeta, from *kueue.Workload) *kueue.Workload {
 			Priority:         from.Spec.Priority,
 			Active:           from.Spec.Active,
 			PreemptionGates:  from.Spec.PreemptionGates,
+
+			MaximumExecutionTimeSeconds: from.Spec.MaximumExecutionTimeSeconds,
 		},
 		Status: kueue.WorkloadStatus{
 			Conditions:      from.Status.Conditions,
@@ -33,13 +36,18 @@ func workload(meta metav1.ObjectMeta, from *kueue.Workload) *kueue.Workload {
 			ReclaimablePods: from.Status.ReclaimablePods,
 			PreemptionGates: from.Status.PreemptionGates,
 			UnhealthyNodes:  from.Status.UnhealthyNodes,
+
+			AccumulatedPastExecutionTimeSeconds: from.Status.AccumulatedPastExecutionTimeSeconds,
 		},
 	}
 	for i := range from.Spec.PodSets {
 		set := &from.Spec.PodSets[i]
+		template := corev1.PodTemplateSpec{Spec: podSpec(&set.Template.Spec)}
+		if expected, found := set.Template.Annotations[v1alpha1.ExpectedDurationAnnotation]; found {
+			template.Annotations = map[string]string{v1alpha1.ExpectedDurationAnnotation: expected}
+		}
 		kept.Spec.PodSets = append(kept.Spec.PodSets, kueue.PodSet{
-			Name: set.Name, Count: set.Count, MinCount: set.MinCount, TopologyRequest: set.TopologyRequest,
-			Template: corev1.PodTemplateSpec{Spec: podSpec(&set.Template.Spec)},
+			Name: set.Name, Count: set.Count, MinCount: set.MinCount, TopologyRequest: set.TopologyRequest, Template: template,
 		})
 	}
 	if admission := from.Status.Admission; admission != nil {
@@ -59,6 +67,7 @@ func podSpec(from *corev1.PodSpec) corev1.PodSpec {
 	kept := cluster.TrimPodSpec(from)
 	kept.PriorityClassName = from.PriorityClassName
 	kept.SchedulingGates = from.SchedulingGates
+	kept.ActiveDeadlineSeconds = from.ActiveDeadlineSeconds
 	return kept
 }
 
@@ -71,6 +80,8 @@ func job(meta metav1.ObjectMeta, from *batchv1.Job) *batchv1.Job {
 			Suspend:     from.Spec.Suspend,
 			ManagedBy:   from.Spec.ManagedBy,
 			Template:    corev1.PodTemplateSpec{Spec: podSpec(&from.Spec.Template.Spec)},
+
+			ActiveDeadlineSeconds: from.Spec.ActiveDeadlineSeconds,
 		},
 		Status: batchv1.JobStatus{
 			StartTime: from.Status.StartTime,

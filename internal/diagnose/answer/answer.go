@@ -27,6 +27,9 @@ type Explanation struct {
 	// Placement is set where nodes are in the job's way.
 	Placement  *Placement  `json:"placement,omitempty"`
 	Preemption *Preemption `json:"preemption,omitempty"`
+	// Forecast says when a job whose outlook is Waiting is expected to start. If nothing tells, NoForecast says why.
+	Forecast   *v1alpha1.Forecast `json:"forecast,omitempty"`
+	NoForecast string             `json:"noForecast,omitempty"`
 	// History is nil for a job that was never evicted.
 	History *History `json:"history,omitempty"`
 	// Checks and Workers are set for a job that has reached its admission checks.

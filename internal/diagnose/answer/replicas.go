@@ -72,11 +72,13 @@ func (e *Explanation) WaitsForItself() bool {
 	return len(e.Holders) == 1 && e.Holders[0].Namespace == e.Namespace && e.Holders[0].Kind == e.Kind && e.Holders[0].Name == e.Name
 }
 
-// services are the kinds of job that run until someone stops them.
-var services = []string{"Deployment", "StatefulSet", "LeaderWorkerSet", "RayCluster", "RayService"}
+// IsService is true of the kinds of job that run until someone stops them.
+func IsService(kind string) bool {
+	return slices.Contains([]string{"Deployment", "StatefulSet", "LeaderWorkerSet", "RayCluster", "RayService"}, kind)
+}
 
 // WaitsForServices says that none of the jobs in the way will end by itself.
 func (e *Explanation) WaitsForServices() bool {
 	return len(e.Holders) > 0 && e.OmittedHolders == 0 && (e.Preemption == nil || len(e.Preemption.Victims) == 0) &&
-		!slices.ContainsFunc(e.Holders, func(h Holder) bool { return h.Reason != "" || !slices.Contains(services, h.Kind) })
+		!slices.ContainsFunc(e.Holders, func(h Holder) bool { return h.Reason != "" || !IsService(h.Kind) })
 }

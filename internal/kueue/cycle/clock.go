@@ -93,9 +93,9 @@ func (c *clock) tie(among int) int {
 	return c.random.IntN(among)
 }
 
-// run goes on until nothing is left to happen.
+// run goes on until nothing is left to happen, or nothing more is wanted.
 func (s *scheduler) run() {
-	for idle := 0; ; {
+	for idle := 0; !s.hasSeenEnough(); {
 		for do, due := s.next(); due; do, due = s.next() {
 			do()
 			idle = 0

@@ -208,7 +208,7 @@ func (s *scheduler) conclude(h *head) (changed bool) {
 		s.admit(h)
 		return true
 	case h.verdict == preempting:
-		if h.refusal = ""; !order.Strict(q.Object) {
+		if h.refusal, h.preempted = "", true; !order.Strict(q.Object) {
 			s.stick(q, h.job)
 		}
 		for _, target := range h.Targets {

@@ -51,7 +51,9 @@ func (s *scheduler) admit(h *head) {
 		w.Conditions = []metav1.Condition{s.condition(kueue.WorkloadQuotaReserved, "")}
 	})
 	j.state, j.start = holding, &Start{Admission: admission}
-	j.lastStart = j.start
+	if j.lastStart = j.start; s.ahead != nil {
+		s.started(h)
+	}
 	if old := h.replaced; old != nil {
 		s.edit(old, func(w *cluster.Workload) { w.Admission = nil })
 		old.state = gone
@@ -96,6 +98,9 @@ func (s *scheduler) release(j *job) {
 	}
 	if q := s.queues[j.Admission.ClusterQueue]; q != nil {
 		q.changed = s.cycles
+	}
+	if s.ahead != nil {
+		s.interrupted(j)
 	}
 	evicted := *j.Eviction()
 	s.edit(j, func(w *cluster.Workload) {

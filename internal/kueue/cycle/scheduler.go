@@ -46,6 +46,8 @@ type scheduler struct {
 	waking map[root]bool
 	// unwoken says that quota was freed in a way that does not make Kueue try jobs again.
 	unwoken bool
+	// ahead is set in a run in which jobs end.
+	ahead *ahead
 }
 
 type tree struct {
@@ -78,6 +80,8 @@ type job struct {
 	refusal string
 	// withClass says that it is parked with all its class.
 	withClass, sticky bool
+	// preempted says that it has had to wait for evicted jobs.
+	preempted bool
 	// returning says that it was drained, and comes back only when Kueue has updated it. due says that this is under way.
 	returning, due bool
 

@@ -1,0 +1,79 @@
+package forecast
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/diagnose"
+)
+
+// Steady is the forecasts that are published, by namespace. It does not change. A nil Steady has none.
+type Steady map[string]*Namespace
+
+// Namespace is the forecasts of one namespace. It stays the same pointer until one of them is out of date, and all are
+// then renewed together, so that its report is rewritten seldom.
+type Namespace struct{ byWorkload map[string]*Prediction }
+
+// Of returns nil for a job that is not covered, or that came after the forecast.
+func (s Steady) Of(member *diagnose.Member) *Prediction {
+	if namespace := s[member.Namespace]; namespace != nil && Covers(member) {
+		return namespace.byWorkload[member.Workload.Name]
+	}
+	return nil
+}
+
+// Renew forecasts all the jobs of some groups, and keeps from the last time each namespace that is still good.
+func (f *Forecaster) Renew(last Steady, groups []*diagnose.Group) Steady {
+	fresh := Steady{}
+	for _, group := range groups {
+		for i := range group.Members {
+			if member := &group.Members[i]; Covers(member) {
+				fresh.add(member.Workload, f.Of(member.Workload))
+			}
+		}
+	}
+	for name, namespace := range fresh {
+		if old := last[name]; old != nil && old.serves(namespace, f.now) {
+			fresh[name] = old
+		}
+	}
+	return fresh
+}
+
+func (s Steady) add(workload *cluster.Workload, prediction *Prediction) {
+	if s[workload.Namespace] == nil {
+		s[workload.Namespace] = &Namespace{map[string]*Prediction{}}
+	}
+	if prediction != nil {
+		s[workload.Namespace].byWorkload[workload.Name] = prediction
+	}
+}
+
+func (n *Namespace) serves(fresh *Namespace, now time.Time) bool {
+	for name, prediction := range fresh.byWorkload {
+		if old := n.byWorkload[name]; old == nil || !old.serves(prediction, now) {
+			return false
+		}
+	}
+	return true
+}
+
+// A published time stays until it is off by this part of the wait, and by leastMove.
+const movedPart, leastMove = 5, 5 * time.Second
+
+// Moved says that a time differs by much from an earlier forecast of it. The zero time is never.
+func Moved(old, fresh, now time.Time) bool {
+	return old.IsZero() != fresh.IsZero() || fresh.Sub(old).Abs() > max(leastMove, fresh.Sub(now)/movedPart)
+}
+
+// serves says that an earlier Prediction has not passed, and says much the same as a fresh one.
+func (p *Prediction) serves(fresh *Prediction, now time.Time) bool {
+	switch {
+	case p.basis != fresh.basis || p.checks != fresh.checks:
+		return false
+	case p.basis == "":
+		return p.far == fresh.far && p.cut.IsZero() == fresh.cut.IsZero() && slices.Equal(p.endless, fresh.endless)
+	}
+	return now.Sub(p.Start) < leastMove && !Moved(p.Start, fresh.Start, now) && !Moved(p.Latest, fresh.Latest, now)
+}
