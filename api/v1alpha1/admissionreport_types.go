@@ -75,6 +75,12 @@ type AdmissionReportStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=256
 	Remainders []Remainder `json:"remainders,omitempty"`
+
+	// forecasts says when the jobs are expected to start, the soonest first. For a job that is not here, see noForecast in its diagnosis.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=300
+	Forecasts []JobForecast `json:"forecasts,omitempty"`
 }
 
 // MaxRemainders bounds AdmissionReportStatus.Remainders.

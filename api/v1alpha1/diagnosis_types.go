@@ -77,6 +77,15 @@ type Diagnosis struct {
 	// +kubebuilder:validation:MaxItems=8
 	Sizes []SizeRange `json:"sizes,omitempty"`
 
+	// forecast is that of the group's job that is expected to start first.
+	// +optional
+	Forecast *Forecast `json:"forecast,omitempty"`
+
+	// noForecast says why some or all of the jobs have no forecast, and what would give one. Only an AdmissionReport has it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	NoForecast string `json:"noForecast,omitempty"`
+
 	// count is the number of jobs in the group.
 	// +required
 	Count int32 `json:"count"`

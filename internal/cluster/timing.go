@@ -22,9 +22,16 @@ type Timing struct {
 	Limit, Spent, Deadline time.Duration
 	// Submitted is the shape that it had before some of its pods were done, if any are.
 	Submitted Shape
-	// Ended and Took describe the last run, if the job came to its end in that.
-	Ended time.Time
-	Took  time.Duration
+	// End is zero unless the job has run to its end.
+	End End
+}
+
+// End is the last run of a job.
+type End struct {
+	At   time.Time
+	Took time.Duration
+	// OutOfTime says that it was stopped at a time limit.
+	OutOfTime bool
 }
 
 // InvalidDuration stands for an annotation that is no positive duration.
@@ -64,28 +71,32 @@ func timingOf(from *kueue.Workload, owner *Owner) *Timing {
 	if len(from.Status.ReclaimablePods) > 0 {
 		t.Submitted = ShapeOf(from.Spec.PodSets, nil)
 	}
-	if t.Ended, t.Took = lastRun(from, t.Limit); t == (Timing{}) {
+	if t.End = endOf(from, t.Limit); t == (Timing{}) {
 		return nil
 	}
 	return &t
 }
 
-// outOfTime is the reason of the eviction at a time limit.
-const outOfTime = kueue.WorkloadDeactivated + "DueTo" + kueue.WorkloadMaximumExecutionTimeExceeded
+const (
+	// outOfTime is the reason of the eviction at Kueue's time limit.
+	outOfTime = kueue.WorkloadDeactivated + "DueTo" + kueue.WorkloadMaximumExecutionTimeExceeded
+	// pastDeadline is the Job controller's message, which Kueue copies without its reason.
+	pastDeadline = "Job was active longer than specified deadline"
+)
 
-// lastRun counts a job that failed or met its limit too, since what matters to others is when its quota was free again.
-func lastRun(from *kueue.Workload, limit time.Duration) (ended time.Time, took time.Duration) {
+// endOf counts a job that failed or met its limit too, since what matters to others is when its quota was free again.
+func endOf(from *kueue.Workload, limit time.Duration) End {
 	conditions := from.Status.Conditions
 	if evicted := meta.FindStatusCondition(conditions, kueue.WorkloadEvicted); evicted != nil && evicted.Reason == outOfTime && limit > 0 {
-		return evicted.LastTransitionTime.Time, limit
+		return End{evicted.LastTransitionTime.Time, limit, true}
 	}
 	finished := meta.FindStatusCondition(conditions, kueue.WorkloadFinished)
 	if finished == nil || !meta.IsStatusConditionTrue(conditions, kueue.WorkloadAdmitted) ||
 		(finished.Reason != kueue.WorkloadFinishedReasonSucceeded && finished.Reason != kueue.WorkloadFinishedReasonFailed) {
-		return time.Time{}, 0
+		return End{}
 	}
-	ended = finished.LastTransitionTime.Time
-	return ended, max(time.Second, ended.Sub(meta.FindStatusCondition(conditions, kueue.WorkloadAdmitted).LastTransitionTime.Time))
+	took := finished.LastTransitionTime.Sub(meta.FindStatusCondition(conditions, kueue.WorkloadAdmitted).LastTransitionTime.Time)
+	return End{finished.LastTransitionTime.Time, max(time.Second, took), finished.Message == pastDeadline}
 }
 
 // Likeness is what a job has in common with others that may take as long.
@@ -99,8 +110,7 @@ type Likeness struct {
 // Run is a job that has come to its end.
 type Run struct {
 	Likeness
-	Ended time.Time
-	Took  time.Duration
+	End
 }
 
 // scheduledName ends with the minute, in Unix time, for which a CronJob made the Job.
@@ -123,10 +133,10 @@ func (w *Workload) Likeness() Likeness {
 
 // Run is false for a Workload that has not run to its end.
 func (w *Workload) Run() (Run, bool) {
-	if w == nil || w.Timing == nil || w.Timing.Took == 0 {
+	if w == nil || w.Timing == nil || w.Timing.End.Took == 0 {
 		return Run{}, false
 	}
-	return Run{w.Likeness(), w.Timing.Ended, w.Timing.Took}, true
+	return Run{w.Likeness(), w.Timing.End}, true
 }
 
 // A State remembers so many runs of deleted Workloads. The first bound keeps a frequent job from pushing out a rare one.

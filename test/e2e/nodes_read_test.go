@@ -83,7 +83,7 @@ func TestTheWatchAndASnapshotSeeWhatIsOnANode(t *testing.T) {
 	if result := s.Plugin("snapshot", file); result.ExitCode != 0 {
 		t.Fatal(result.Stderr)
 	}
-	view, err := source.FromSnapshot(file, func() {})
+	view, err := source.FromSnapshot(file, nil, func() {})
 	s.Must(err)
 	if got := s.onNode(view.State, "$r1-1"); got != busy || !view.State.KnowsBoundPods() {
 		t.Errorf("the snapshot has %s, and lacks %v", got, view.State.Unread)

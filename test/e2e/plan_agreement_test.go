@@ -51,14 +51,19 @@ const (
 	restless agreement = "never at rest"
 )
 
+// numberFrom reads an environment variable.
+func numberFrom(t *testing.T, variable string, byDefault int) int {
+	t.Helper()
+	n, err := strconv.Atoi(cmp.Or(os.Getenv(variable), strconv.Itoa(byDefault)))
+	if err != nil {
+		t.Fatalf("%s: %v", variable, err)
+	}
+	return n
+}
+
 func TestPlanForetellsRandomChanges(t *testing.T) {
 	e := harness.Shared(t)
-	number := func(variable, byDefault string) int {
-		n, err := strconv.Atoi(cmp.Or(os.Getenv(variable), byDefault))
-		e.Must(err)
-		return n
-	}
-	changes, first := number(changesVariable, "12"), number(seedVariable, "0")
+	changes, first := numberFrom(t, changesVariable, 12), numberFrom(t, seedVariable, 0)
 	if os.Getenv(changesVariable)+os.Getenv(seedVariable) == "" {
 		first = shortRunSeed
 	}

@@ -94,7 +94,9 @@ func newReplay(jobs []job, load float64) *replay {
 	return r
 }
 
-func (r *replay) wait(line int) time.Duration { return r.begins[line].At.Sub(r.workloads[line].Created) }
+func (r *replay) wait(line int) time.Duration {
+	return r.begins[line].At.Sub(r.workloads[line].Created)
+}
 
 // stateAt returns what could be known when a job was submitted: no later job, and no run time of a job that had not ended.
 func (r *replay) stateAt(line int) *cluster.State {
@@ -107,7 +109,7 @@ func (r *replay) stateAt(line int) *cluster.State {
 			workload.Admission, workload.Admitted = r.begins[i].Admission, true
 			workload.Conditions = []metav1.Condition{{Type: kueue.WorkloadAdmitted, Status: metav1.ConditionTrue, LastTransitionTime: metav1.NewTime(began)}}
 		default:
-			workload.Finished, workload.Timing = true, &cluster.Timing{Ended: ended, Took: r.jobs[i].takes}
+			workload.Finished, workload.Timing = true, &cluster.Timing{End: cluster.End{At: ended, Took: r.jobs[i].takes}}
 		}
 		state.PutWorkload(&workload)
 	}

@@ -227,9 +227,90 @@ spec:
                       - actor
                       - summary
                       type: object
+                    forecast:
+                      description: forecast is that of the group's job that is expected
+                        to start first.
+                      properties:
+                        after:
+                          description: after has jobs whose end lets this one in,
+                            the last to end first. An AdmissionReport names only those
+                            of its own namespace.
+                          items:
+                            description: ObjectReference names an object.
+                            properties:
+                              apiVersion:
+                                description: apiVersion is the object's API group
+                                  and version.
+                                maxLength: 317
+                                type: string
+                              kind:
+                                description: kind is the object's kind.
+                                maxLength: 63
+                                type: string
+                              name:
+                                description: name is the object's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: namespace is unset for a cluster-scoped
+                                  object.
+                                maxLength: 63
+                                type: string
+                            required:
+                            - kind
+                            - name
+                            type: object
+                          maxItems: 3
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        basis:
+                          description: |-
+                            basis is the weakest source of the run times that the forecast rests on: Annotation, CronJob, LikeJobs, Queue or
+                            TimeLimit. It is Preemption or Backoff if no job needs to end.
+                          maxLength: 32
+                          type: string
+                        checks:
+                          description: checks says that the job must then still pass
+                            admission checks, whose time is not included.
+                          type: boolean
+                        earliest:
+                          description: earliest begins the range, which is meant to
+                            hold the true time in 8 cases of 10.
+                          format: date-time
+                          type: string
+                        latest:
+                          description: latest ends the range. It is unset if the job
+                            may have to wait for one whose end is not known.
+                          format: date-time
+                          type: string
+                        omittedAfter:
+                          description: omittedAfter counts the other such jobs.
+                          format: int32
+                          type: integer
+                        runs:
+                          description: runs is the number of finished jobs in that
+                            source.
+                          format: int32
+                          type: integer
+                        start:
+                          description: start is the time that is as likely to be too
+                            early as too late.
+                          format: date-time
+                          type: string
+                      required:
+                      - basis
+                      - earliest
+                      - start
+                      type: object
                     message:
                       description: message gives the cause with its objects and numbers.
                         The wording may change.
+                      maxLength: 2048
+                      type: string
+                    noForecast:
+                      description: noForecast says why some or all of the jobs have
+                        no forecast, and what would give one. Only an AdmissionReport
+                        has it.
                       maxLength: 2048
                       type: string
                     outlook:
@@ -441,6 +522,90 @@ spec:
                   - reason
                   type: object
                 maxItems: 50
+                type: array
+                x-kubernetes-list-type: atomic
+              forecasts:
+                description: forecasts says when the jobs are expected to start, the
+                  soonest first. For a job that is not here, see noForecast in its
+                  diagnosis.
+                items:
+                  description: JobForecast is the Forecast of one Workload.
+                  properties:
+                    after:
+                      description: after has jobs whose end lets this one in, the
+                        last to end first. An AdmissionReport names only those of
+                        its own namespace.
+                      items:
+                        description: ObjectReference names an object.
+                        properties:
+                          apiVersion:
+                            description: apiVersion is the object's API group and
+                              version.
+                            maxLength: 317
+                            type: string
+                          kind:
+                            description: kind is the object's kind.
+                            maxLength: 63
+                            type: string
+                          name:
+                            description: name is the object's name.
+                            maxLength: 253
+                            type: string
+                          namespace:
+                            description: namespace is unset for a cluster-scoped object.
+                            maxLength: 63
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        type: object
+                      maxItems: 3
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    basis:
+                      description: |-
+                        basis is the weakest source of the run times that the forecast rests on: Annotation, CronJob, LikeJobs, Queue or
+                        TimeLimit. It is Preemption or Backoff if no job needs to end.
+                      maxLength: 32
+                      type: string
+                    checks:
+                      description: checks says that the job must then still pass admission
+                        checks, whose time is not included.
+                      type: boolean
+                    earliest:
+                      description: earliest begins the range, which is meant to hold
+                        the true time in 8 cases of 10.
+                      format: date-time
+                      type: string
+                    latest:
+                      description: latest ends the range. It is unset if the job may
+                        have to wait for one whose end is not known.
+                      format: date-time
+                      type: string
+                    omittedAfter:
+                      description: omittedAfter counts the other such jobs.
+                      format: int32
+                      type: integer
+                    runs:
+                      description: runs is the number of finished jobs in that source.
+                      format: int32
+                      type: integer
+                    start:
+                      description: start is the time that is as likely to be too early
+                        as too late.
+                      format: date-time
+                      type: string
+                    workload:
+                      description: workload is the name of the Workload.
+                      maxLength: 253
+                      type: string
+                  required:
+                  - basis
+                  - earliest
+                  - start
+                  - workload
+                  type: object
+                maxItems: 300
                 type: array
                 x-kubernetes-list-type: atomic
               index:

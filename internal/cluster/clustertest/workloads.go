@@ -61,6 +61,13 @@ func Condition(workload *kueue.Workload, conditionType string, status metav1.Con
 	return workload
 }
 
+// Finished returns a Workload that was admitted when it was created, and has succeeded after some time.
+func Finished(workload *kueue.Workload, flavor string, took time.Duration) *kueue.Workload {
+	Condition(Admitted(workload, flavor), kueue.WorkloadFinished, metav1.ConditionTrue, kueue.WorkloadFinishedReasonSucceeded, "")
+	meta.FindStatusCondition(workload.Status.Conditions, kueue.WorkloadFinished).LastTransitionTime = metav1.NewTime(workload.CreationTimestamp.Add(took))
+	return workload
+}
+
 // Preempted marks a Workload as Kueue does when it preempts one, for the given time in all, to take back borrowed quota.
 func Preempted(workload, by *kueue.Workload, at time.Time, count int32) *kueue.Workload {
 	message := fmt.Sprintf("Preempted to accommodate a workload (UID: %s, JobUID: %s) due to reclamation within the cohort; preemptor path: /org/%s; preemptee path: /org/%s",

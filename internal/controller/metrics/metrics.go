@@ -85,6 +85,7 @@ func (c *Collector) Writes(kind string) func(error) {
 func (c *Collector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		waiting, oldest, admitted, nominal, reserved, condition, timestamp, stale, backlog, allocatable, used, free, unusable, largestGang, gangPod,
+		forecastJobs, forecastWait,
 	} {
 		out <- desc
 	}
@@ -113,6 +114,7 @@ func (c *Collector) Collect(out chan<- prometheus.Metric) {
 	if snapshot.Selection != nil {
 		emit.gauge(timestamp, float64(snapshot.At.Unix()))
 		emit.causes(snapshot.Selection.Parts)
+		emit.forecasts(snapshot.Selection, time.Now())
 		emit.queues(snapshot.Selection.Result)
 		emit.flavors(c.capacity.get(snapshot.Selection.Result))
 	}

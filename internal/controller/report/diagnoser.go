@@ -51,6 +51,8 @@ type Diagnoser struct {
 	events  *eventWriter
 
 	latest atomic.Pointer[diagnosis]
+	// passed is not empty while there is a pass that no forecast has followed.
+	passed chan struct{}
 
 	// lock is held for a whole pass, and guards what follows.
 	lock   sync.Mutex
@@ -76,7 +78,7 @@ func Setup(mgr ctrl.Manager, watcher *observe.Watcher) (*Diagnoser, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Diagnoser{watcher: watcher, unseen: watcher.Changes()}
+	d := &Diagnoser{watcher: watcher, unseen: watcher.Changes(), passed: make(chan struct{}, 1)}
 	d.metrics = metrics.NewCollector(d.snapshot)
 	writer := client.WithFieldOwner(mgr.GetClient(), v1alpha1.FieldManager)
 	d.reports = newReportWriter(writer, mgr.GetCache(), newPacer(reportsPerSecond, d.metrics.Writes(v1alpha1.AdmissionReportKind)), d.latest.Load)
@@ -93,6 +95,7 @@ func (d *Diagnoser) Start(ctx context.Context) error {
 	defer ctrlmetrics.Registry.Unregister(d.metrics)
 	group, ctx := errgroup.WithContext(ctrl.LoggerInto(ctx, ctrl.Log.WithName("diagnoser")))
 	group.Go(func() error { d.diagnose(ctx); return nil })
+	group.Go(func() error { d.forecast(ctx); return nil })
 	group.Go(func() error { d.events.run(ctx); return nil })
 	group.Go(func() error { return d.reports.run(ctx) })
 	return group.Wait()
@@ -143,11 +146,23 @@ func (d *Diagnoser) pass(now time.Time) *diagnosis {
 	d.watcher.View(func(state *cluster.State) { result = d.engine.Run(state, now) })
 	latest := &diagnosis{summary.Select(result, now), now}
 	d.metrics.Diagnosed(time.Since(now))
+	if last := d.latest.Load(); last != nil {
+		latest.Forecasts = last.Forecasts
+	}
+	d.publish(latest)
+	select {
+	case d.passed <- struct{}{}:
+	default:
+	}
+	return latest
+}
+
+// publish needs the lock.
+func (d *Diagnoser) publish(latest *diagnosis) {
 	d.latest.Store(latest)
 	for _, notify := range d.listeners {
 		notify(latest)
 	}
-	return latest
 }
 
 // Summary returns a stack's view of the diagnosis, and is nil before the first. nextChange is when a grace
@@ -159,6 +174,7 @@ func (d *Diagnoser) Summary(stack *v1alpha1.KueueStack) (_ *summary.Summary, nex
 		return nil, time.Time{}
 	}
 	view, nextChange := summary.ForStack(latest.Result, stack, time.Now())
+	view.AddForecasts(latest.Forecasts)
 	return &view, nextChange
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/diagnose/forecast"
 	"github.com/kueuestack/kueuestack/internal/diagnose/summary"
 	"github.com/kueuestack/kueuestack/internal/kueue/quota"
 )
@@ -15,8 +16,9 @@ var hashSeed = maphash.MakeSeed()
 type fingerprint struct {
 	// jobs is a hash of how many jobs are admitted, and of since when each of the others waits for which reason.
 	// A change that it misses still shows in inputs.
-	jobs   uint64
-	inputs []messageInput
+	jobs      uint64
+	inputs    []messageInput
+	forecasts *forecast.Namespace
 }
 
 // messageInput changes whenever anything does that the words for a group depend on.
@@ -40,7 +42,7 @@ func fingerprintsOf(selection *summary.Selection) map[string]*fingerprint {
 			if current == nil || member.Namespace != namespace {
 				namespace, current = member.Namespace, fingerprints[member.Namespace]
 				if current == nil {
-					current = &fingerprint{jobs: uint64(selection.Result.AdmittedIn[namespace])}
+					current = &fingerprint{jobs: uint64(selection.Result.AdmittedIn[namespace]), forecasts: selection.Forecasts[namespace]}
 					fingerprints[namespace] = current
 				}
 				if last := len(current.inputs) - 1; last < 0 || current.inputs[last] != input {

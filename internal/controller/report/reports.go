@@ -129,7 +129,7 @@ func (w *reportWriter) scheduleChanged(latest *diagnosis, now time.Time) {
 	w.compared, w.fingerprints = latest, fingerprintsOf(latest.Selection)
 	for namespace, current := range w.fingerprints {
 		switch old := before[namespace]; {
-		case old == nil || old.jobs != current.jobs:
+		case old == nil || old.jobs != current.jobs || old.forecasts != current.forecasts:
 			w.schedule(namespace, now.Add(jobsDelay))
 		case !slices.Equal(old.inputs, current.inputs):
 			w.schedule(namespace, now.Add(wordingDelay))

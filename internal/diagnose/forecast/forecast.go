@@ -68,7 +68,8 @@ func stalledIn(groups []*diagnose.Group, now time.Time) map[types.UID]bool {
 type pool struct {
 	*Forecaster
 	*cycle.Pool
-	timed []timed
+	changed bool
+	timed   []timed
 	// typical has the median of each run time. early is nil unless some job may end at once.
 	typical cycle.Course
 	early   *cycle.Course
@@ -82,7 +83,7 @@ func (f *Forecaster) split(change cycle.Change) map[cluster.Name]*pool {
 	pools := slices.DeleteFunc(cycle.Pools(f.state, change), func(p *cycle.Pool) bool { return !slices.ContainsFunc(p.Workloads, waits) })
 	byWorkload := map[cluster.Name]*pool{}
 	for _, of := range pools {
-		p := &pool{Forecaster: f, Pool: of}
+		p := &pool{Forecaster: f, Pool: of, changed: of.IsChanged()}
 		p.predictions = sync.OnceValue(func() map[cluster.Name]*Prediction { return p.predict(max(leastBudget, budget/len(pools))) })
 		for _, workload := range of.Workloads {
 			byWorkload[nameOf(workload)] = p
@@ -99,8 +100,9 @@ func nameOf(workload *cluster.Workload) cluster.Name {
 type Prediction struct {
 	// Start is zero if there is no forecast. Latest is zero if the range has no end.
 	Start, Earliest, Latest time.Time
-	// basis is empty for a job that starts at once.
-	basis  v1alpha1.ForecastBasis
+	// Basis is empty then too, and for a job that starts at once.
+	Basis v1alpha1.ForecastBasis
+
 	runs   int
 	after  []v1alpha1.ObjectReference
 	checks bool
@@ -110,6 +112,9 @@ type Prediction struct {
 	far     bool
 	endless []endless
 }
+
+// Waits says that the job has a forecast, and does not start at once.
+func (p *Prediction) Waits() bool { return p != nil && p.Basis != "" }
 
 // endless is a job that is not known to end.
 type endless struct {
@@ -123,6 +128,12 @@ func (f *Forecaster) Of(workload *cluster.Workload) *Prediction {
 		return p.predictions()[nameOf(workload)]
 	}
 	return nil
+}
+
+// IsChanged says that the Forecaster's change bears on a Workload.
+func (f *Forecaster) IsChanged(workload *cluster.Workload) bool {
+	p := f.pools()[nameOf(workload)]
+	return p != nil && p.changed
 }
 
 // Covers says whether a job waits only for other jobs or for time to pass, so that it can have a forecast.
@@ -147,7 +158,7 @@ func (p *pool) predict(steps int) map[cluster.Name]*Prediction {
 		for i := range p.courses {
 			order[i] = &p.courses[i]
 		}
-		slices.SortStableFunc(order, func(a, b *cycle.Course) int { return compareTimes(a.Begins[job].At, b.Begins[job].At) })
+		slices.SortStableFunc(order, func(a, b *cycle.Course) int { return CompareStarts(a.Begins[job].At, b.Begins[job].At) })
 		course, prediction := order[len(order)/2], &Prediction{}
 		switch begin := &course.Begins[job]; {
 		case !begin.At.IsZero():
@@ -173,8 +184,8 @@ func (p *pool) predict(steps int) map[cluster.Name]*Prediction {
 	return predictions
 }
 
-// compareTimes takes the zero time for never.
-func compareTimes(a, b time.Time) int {
+// CompareStarts takes the zero time for never.
+func CompareStarts(a, b time.Time) int {
 	if a.IsZero() || b.IsZero() {
 		return b.Compare(a)
 	}
@@ -201,11 +212,11 @@ func (p *pool) setGrounds(prediction *Prediction, job int, course *cycle.Course,
 	}
 	switch e := p.weakestBefore(job, course, weakest); {
 	case e != nil:
-		prediction.basis, prediction.runs = e.basis, e.runs
+		prediction.Basis, prediction.runs = e.basis, e.runs
 	case workload.Requeue != nil && workload.Requeue.At.After(p.now):
-		prediction.basis = v1alpha1.BasisBackoff
+		prediction.Basis = v1alpha1.BasisBackoff
 	case begin.Preempts:
-		prediction.basis = v1alpha1.BasisPreemption
+		prediction.Basis = v1alpha1.BasisPreemption
 	}
 	if queue := p.state.ClusterQueues[begin.Admission.ClusterQueue]; queue != nil {
 		prediction.checks = len(admissible.ChecksOn(queue, begin.Admission)) > 0

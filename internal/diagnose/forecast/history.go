@@ -44,7 +44,7 @@ func sourcesOf(c *cluster.Catalog, namespace string, like cluster.Likeness) []so
 }
 
 // history has how long the jobs of each series ran, the latest to end first.
-type history map[series][]time.Duration
+type history map[series][]cluster.End
 
 func historyOf(state *cluster.State) history {
 	type run struct {
@@ -62,26 +62,30 @@ func historyOf(state *cluster.State) history {
 			runs = append(runs, run{ended, namespace})
 		}
 	}
-	slices.SortFunc(runs, func(a, b run) int { return cmp.Or(b.Ended.Compare(a.Ended), cmp.Compare(a.Took, b.Took)) })
+	slices.SortFunc(runs, func(a, b run) int { return cmp.Or(b.At.Compare(a.At), cmp.Compare(a.Took, b.Took)) })
 	h := history{}
 	for _, r := range runs {
 		for _, s := range sourcesOf(&state.Catalog, r.namespace, r.Likeness) {
-			h[s.series] = append(h[s.series], r.Took)
+			h[s.series] = append(h[s.series], r.End)
 		}
 	}
 	return h
 }
 
-// longerThan returns, in order of length, the latest runs of a source that lasted longer than a job has so far.
-func (h history) longerThan(s source, elapsed time.Duration) []time.Duration {
+// longerThan returns, in order of length, the latest runs of a source that lasted longer than a job has so far. If the job has a
+// time limit, a run that was stopped at its own stands for one that takes all of that.
+func (h history) longerThan(s source, elapsed, limit time.Duration) []time.Duration {
 	all := h[s.series]
 	if s.basis == v1alpha1.BasisQueue && len(all) < fewestInQueue {
 		return nil
 	}
 	var longer []time.Duration
-	for _, took := range all {
-		if took > elapsed {
-			if longer = append(longer, took); len(longer) == recentRuns {
+	for _, end := range all {
+		if end.OutOfTime && limit < unlimited {
+			end.Took = limit
+		}
+		if end.Took > elapsed {
+			if longer = append(longer, end.Took); len(longer) == recentRuns {
 				break
 			}
 		}
@@ -89,6 +93,3 @@ func (h history) longerThan(s source, elapsed time.Duration) []time.Duration {
 	slices.Sort(longer)
 	return longer
 }
-
-// latest returns the latest runs of a source, in order of length.
-func (h history) latest(s source) []time.Duration { return h.longerThan(s, 0) }

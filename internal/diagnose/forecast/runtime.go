@@ -110,12 +110,16 @@ func (e *estimate) nearlyOver(total time.Duration) bool {
 }
 
 func (e *estimate) fromHistory(h history, sources []source) {
+	limit := e.elapsed + min(e.limit, e.deadline)
 	for _, s := range sources {
-		latest := h.latest(s)
+		latest, longer := h.longerThan(s, 0, limit), h.longerThan(s, e.elapsed, limit)
 		if len(latest) == 0 {
 			continue
 		}
-		if e.totals = h.longerThan(s, e.elapsed); len(e.totals) > 0 || e.nearlyOver(latest[len(latest)-1]) {
+		if len(longer) > 0 && longer[0] >= limit {
+			return // Such jobs run to their time limit, which then says all.
+		}
+		if e.totals = longer; len(longer) > 0 || e.nearlyOver(latest[len(latest)-1]) {
 			e.basis, e.from, e.runs, e.spread = s.basis, s.series, max(len(latest), len(e.totals)), spreadOf(latest)
 			return
 		}

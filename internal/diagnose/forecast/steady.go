@@ -70,9 +70,9 @@ func Moved(old, fresh, now time.Time) bool {
 // serves says that an earlier Prediction has not passed, and says much the same as a fresh one.
 func (p *Prediction) serves(fresh *Prediction, now time.Time) bool {
 	switch {
-	case p.basis != fresh.basis || p.checks != fresh.checks:
+	case p.Basis != fresh.Basis || p.checks != fresh.checks:
 		return false
-	case p.basis == "":
+	case p.Basis == "":
 		return p.far == fresh.far && p.cut.IsZero() == fresh.cut.IsZero() && slices.Equal(p.endless, fresh.endless)
 	}
 	return now.Sub(p.Start) < leastMove && !Moved(p.Start, fresh.Start, now) && !Moved(p.Latest, fresh.Latest, now)

@@ -23,11 +23,11 @@ func sees(audience string, job v1alpha1.ObjectReference) bool {
 
 // Forecast returns nil if there is none, or if the job needs to wait for nothing.
 func (p *Prediction) Forecast(audience string) *v1alpha1.Forecast {
-	if p == nil || p.basis == "" {
+	if !p.Waits() {
 		return nil
 	}
 	forecast := &v1alpha1.Forecast{
-		Start: metav1.NewTime(p.Start), Earliest: metav1.NewTime(p.Earliest), Latest: metav1.NewTime(p.Latest), Basis: p.basis, Runs: int32(p.runs), Checks: p.checks,
+		Start: metav1.NewTime(p.Start), Earliest: metav1.NewTime(p.Earliest), Latest: metav1.NewTime(p.Latest), Basis: p.Basis, Runs: int32(p.runs), Checks: p.checks,
 	}
 	for _, job := range p.after {
 		if sees(audience, job) && len(forecast.After) < v1alpha1.MaxExamples {

@@ -13,6 +13,7 @@ import (
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/diagnose/engine"
+	"github.com/kueuestack/kueuestack/internal/diagnose/forecast"
 )
 
 // Part is some or all of the members of a group.
@@ -29,6 +30,8 @@ type Selection struct {
 	Parts []Part
 	// NextChange is when the grace of a job that was left out ends, or zero.
 	NextChange time.Time
+	// Forecasts may be from a moment before the Result.
+	Forecasts forecast.Steady
 }
 
 // All selects every job that waits or lacks its pods, with no grace.

@@ -29,6 +29,8 @@ type Summary struct {
 	// Conditions are WorkloadsAdmitted, WorkloadsBlocked and PodsRunning, with no time and no generation.
 	Conditions []metav1.Condition
 	v1alpha1.WorkloadSummary
+
+	shown []*Entry
 }
 
 // ForStack words a Result for an admin, within the stack's scope and with its grace.
@@ -46,7 +48,7 @@ func ForStack(result *engine.Result, stack *v1alpha1.KueueStack, now time.Time) 
 	}
 	entries := Entries(selection.Parts)
 	summary = summarize(result, entries, admitted, v1alpha1.ActorAdmin)
-	summary.list(result, entries, v1alpha1.ActorAdmin)
+	summary.shown = summary.list(result, entries, v1alpha1.ActorAdmin)
 	return summary, selection.NextChange
 }
 
@@ -73,6 +75,7 @@ func (s *Selection) Report(namespace string) *v1alpha1.AdmissionReportStatus {
 	}
 	report := &v1alpha1.AdmissionReportStatus{Conditions: summary.Conditions, WorkloadSummary: summary.WorkloadSummary}
 	report.Index, report.Remainders = buildIndex(entries, shown, maxKeys)
+	addForecasts(report, shown, s.Forecasts, namespace)
 	return report
 }
 

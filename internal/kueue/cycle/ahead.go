@@ -25,6 +25,12 @@ func Pools(state *cluster.State, change Change) []*Pool {
 	return pools
 }
 
+// IsChanged says that some of the change is to the Pool.
+func (p *Pool) IsChanged() bool {
+	change := &p.part.change
+	return len(change.Batches) > 0 || change.Restart != nil || len(change.Drain) > 0
+}
+
 // Prepare must be called once, before Run.
 func (p *Pool) Prepare(now time.Time) {
 	p.start = newScheduler(p.part.catalog, p.Workloads, now)
@@ -116,7 +122,7 @@ func (p *Pool) Run(scenario Scenario) Course {
 	// A job may have ended a moment ago, which the parked jobs do not show yet.
 	s.wakeAll()
 	s.stopJobs(s.catalog)
-	if change := p.part.change; len(change.Batches) > 0 || change.Restart != nil || len(change.Drain) > 0 {
+	if change := p.part.change; p.IsChanged() {
 		if s.begin(change); len(change.Drain) > 0 {
 			s.cordon(change.Drain)
 			s.at(s.now.Add(drainDelay), func() { s.drain(change.Drain) })

@@ -96,7 +96,42 @@ func (a *app) load(ctx context.Context, pods source.Pods) (*query.View, error) {
 	}
 	progress := a.startProgress("Reading")
 	defer progress.stop()
-	return source.FromSnapshot(a.snapshot, progress.count)
+	return source.FromSnapshot(a.snapshot, query.NewSelection(a.selector), progress.count)
+}
+
+// view reads the snapshot if there is one, and else as much of the cluster as a question about jobs needs.
+func (a *app) view(ctx context.Context, needed func(*source.Live) (*query.View, error)) (*query.View, error) {
+	if a.snapshot == "" {
+		return read(a, func(live *source.Live) (*query.View, error) {
+			view, err := needed(live)
+			if err == nil && a.selector != nil {
+				err = live.Select(ctx, view, a.selector)
+			}
+			if err != nil {
+				return nil, err
+			}
+			return view, live.AddReports(ctx, view)
+		})
+	}
+	view, err := a.load(ctx, source.PodsIfNeeded)
+	if err != nil {
+		return nil, err
+	}
+	return view, view.RequireKueue()
+}
+
+// viewOfJobs reads the jobs of a namespace, or of all if it is empty.
+func (a *app) viewOfJobs(ctx context.Context, namespace string) (*query.View, error) {
+	view, err := a.view(ctx, func(live *source.Live) (*query.View, error) {
+		if namespace != "" {
+			return live.ViewOfNamespace(ctx, namespace)
+		}
+		return live.ViewOfAllJobs(ctx)
+	})
+	if err == nil && namespace != "" {
+		err = view.RequireNamespace(namespace)
+	}
+	return view, err
 }
 
 // offlineState returns the snapshot's state, or nil without one.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/plugin/manifest"
@@ -75,6 +76,16 @@ func addSnapshotFlag(cmd *cobra.Command, a *app, usage string) {
 		a.snapshot = path
 		return nil
 	})
+}
+
+func addSelectorFlag(cmd *cobra.Command, a *app) {
+	cmd.Flags().FuncP("selector", "l", "Only the jobs whose own labels match this `selector`, such as sweep=lr", func(text string) (err error) {
+		if a.selector, err = labels.Parse(text); err == nil && a.selector.Empty() {
+			return errors.New("give a selector, such as sweep=lr")
+		}
+		return err
+	})
+	must(cmd.RegisterFlagCompletionFunc("selector", cobra.NoFileCompletions))
 }
 
 // addKubectlFlags adds kubectl's connection flags to every command. As in

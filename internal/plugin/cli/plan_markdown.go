@@ -40,6 +40,7 @@ func (p planPrinter) planMarkdown(made *plan.Plan) {
 			p.Linef("| %d more | Other causes |", omitted)
 		}
 	}
+	p.waitsMarkdown(made.Waits)
 	p.admissionMarkdown(made.Admission)
 	p.findingsMarkdown(made.Findings)
 	p.changesMarkdown(made.Changes)

@@ -129,6 +129,9 @@ func planSummary(made *plan.Plan, effects []effect) string {
 	for _, e := range effects {
 		parts = append(parts, strings.ToLower(e.title[:1])+e.title[1:])
 	}
+	if len(made.Waits) > 0 {
+		parts = append(parts, "waits would change in "+prose.Counted(len(made.Waits), "queue"))
+	}
 	switch {
 	case len(parts) > 0:
 	case made.Uncertain:
@@ -195,6 +198,7 @@ func (p planPrinter) plan(made *plan.Plan) {
 			p.Linef("  and %d more, for other causes", omitted)
 		}
 	}
+	p.planWaits(made.Waits)
 	p.planFindings(made.Findings)
 	if len(made.Notes) > 0 {
 		p.Blank()

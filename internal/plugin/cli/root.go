@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/klog/v2"
@@ -33,6 +34,8 @@ type app struct {
 	kube *genericclioptions.ConfigFlags
 	// snapshot is the value of --snapshot, and empty without it.
 	snapshot string
+	// selector is the value of -l, and nil without it.
+	selector labels.Selector
 	// slowServer receives the API server's address, once, when a request has had to wait for it.
 	slowServer chan string
 }
@@ -73,6 +76,9 @@ findings that fail a gate, and 2 for an error.`,
   # Everything that waits, grouped by cause
   kubectl kueuestack why -A
 
+  # What runs and waits, and when will each job start?
+  kubectl kueuestack queue
+
   # What is the largest job that would start now, and why are GPUs idle?
   kubectl kueuestack capacity
 
@@ -99,6 +105,7 @@ findings that fail a gate, and 2 for an error.`,
 		newCompletionCommand(a),
 		newOptionsCommand(a),
 		newPlanCommand(a),
+		newQueueCommand(a),
 		newSnapshotCommand(a),
 		newStatusCommand(a),
 		newUICommand(a),

@@ -29,9 +29,9 @@ type whyOptions struct {
 func newWhyCommand(a *app) *cobra.Command {
 	o := &whyOptions{app: a, workers: workers.Contexts{}}
 	cmd := &cobra.Command{
-		Use:   "why [TYPE/NAME | -A | -f FILE]",
+		Use:   "why [TYPE/NAME | -A | -l SELECTOR | -f FILE]",
 		Short: "Say why jobs wait, and what would start them",
-		Long: `Say why a job is not running, whether it ever will, and what would start it.
+		Long: `Say why a job is not running, when it is expected to, and what would start it.
 
 Name a job of any kind, one of its Pods, or its Workload. With no name, all that
 waits is listed by cause. With -f, a job is judged before it is submitted. Name a
@@ -44,6 +44,9 @@ comes from the AdmissionReport that the operator keeps in your namespace.`,
 
   # Everything that waits, in all namespaces
   kubectl kueuestack why -A
+
+  # The jobs of one sweep
+  kubectl kueuestack why -l sweep=lr
 
   # Would this job start?
   kubectl kueuestack why -f job.yaml
@@ -64,6 +67,7 @@ comes from the AdmissionReport that the operator keeps in your namespace.`,
 	o.output = addOutputFlag(cmd, formatText, formatJSON, formatYAML)
 	o.input = addFilenameFlag(cmd, "Jobs that are not yet submitted")
 	cmd.Flags().Func("worker", "Also ask this MultiKueue worker, given as `NAME=CONTEXT` of your kubeconfig. Can be repeated", o.workers.Add)
+	addSelectorFlag(cmd, a)
 	addSnapshotFlag(cmd, a, snapshotAsCluster)
 	return cmd
 }
@@ -76,6 +80,8 @@ func (o *whyOptions) run(ctx context.Context, args []string) error {
 	switch {
 	case (named && files) || (o.allNamespaces && (named || files)):
 		return errors.New("give only one of TYPE/NAME, -A and -f")
+	case o.selector != nil && (named || files):
+		return errors.New("give only one of TYPE/NAME, -l and -f")
 	case o.allNamespaces:
 		return o.list(ctx, "")
 	}
@@ -105,18 +111,6 @@ func (o *whyOptions) run(ctx context.Context, args []string) error {
 	return o.explain(ctx, question)
 }
 
-// view reads the snapshot if there is one, and else as much of the cluster as the question needs.
-func (o *whyOptions) view(ctx context.Context, needed func(*source.Live) (*query.View, error)) (*query.View, error) {
-	if o.snapshot == "" {
-		return read(o.app, needed)
-	}
-	view, err := o.load(ctx, source.PodsIfNeeded)
-	if err != nil {
-		return nil, err
-	}
-	return view, view.RequireKueue()
-}
-
 func (o *whyOptions) explain(ctx context.Context, question query.Question) error {
 	var object *query.Object
 	view, err := o.view(ctx, func(live *source.Live) (view *query.View, err error) {
@@ -140,15 +134,7 @@ func (o *whyOptions) explain(ctx context.Context, question query.Question) error
 }
 
 func (o *whyOptions) list(ctx context.Context, namespace string) error {
-	view, err := o.view(ctx, func(live *source.Live) (*query.View, error) {
-		if namespace != "" {
-			return live.ViewOfNamespace(ctx, namespace)
-		}
-		return live.ViewOfAllJobs(ctx)
-	})
-	if err == nil && namespace != "" {
-		err = view.RequireNamespace(namespace)
-	}
+	view, err := o.viewOfJobs(ctx, namespace)
 	if err != nil {
 		return err
 	}

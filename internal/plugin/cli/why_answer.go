@@ -68,6 +68,9 @@ func (p *answerPrinter) explanation(e *answer.Explanation, title terminal.Styled
 	if past := e.Past(); past != "" {
 		p.Paragraph(0, terminal.Plain(headline.Sentence(past)))
 	}
+	if e.Forecast != nil {
+		p.Paragraph(0, terminal.Plain(headline.Start(e, p.now)))
+	}
 	p.Blank()
 	p.tree(e)
 	p.placement(e.Placement)
@@ -82,6 +85,10 @@ func (p *answerPrinter) explanation(e *answer.Explanation, title terminal.Styled
 		p.Heading("Also in its way: " + other.Reason)
 		p.Paragraph(2, terminal.Plain(headline.Sentence(other.Message)))
 		p.fixes(other.Fixes[:min(1, len(other.Fixes))])
+	}
+	if e.NoForecast != "" {
+		p.Blank()
+		p.Paragraph(0, terminal.Faint(headline.Start(e, p.now)))
 	}
 	// Kueue's own text is often stale, so it is shown only where there is nothing better.
 	if e.Reason == v1alpha1.ReasonUnknown && e.KueueMessage != "" && !strings.Contains(e.Message, e.KueueMessage) {

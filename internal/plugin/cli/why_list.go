@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
-	"github.com/kueuestack/kueuestack/internal/cluster"
-	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
 	"github.com/kueuestack/kueuestack/internal/diagnose/summary"
 	"github.com/kueuestack/kueuestack/internal/plugin/headline"
@@ -19,10 +17,7 @@ import (
 
 // listing prints what waits in a namespace, or in all, by cause.
 func (p *answerPrinter) listing(d *query.Diagnosis, groups []*query.Group, namespace string) {
-	where := "in any namespace"
-	if namespace != "" {
-		where = "in namespace " + namespace
-	}
+	where := headline.Where(namespace) + d.Selection.Phrase()
 	if len(groups) == 0 {
 		p.Linef("%s", terminal.Green("Nothing waits "+where+"."))
 		p.caveat(d.Source(), d.Incomplete())
@@ -49,6 +44,9 @@ func (p *answerPrinter) listing(d *query.Diagnosis, groups []*query.Group, names
 		}
 		p.Blank()
 		p.group(group, &e)
+		if first := d.FirstForecast(group); first != nil {
+			p.Paragraph(2, terminal.Plain(headline.FirstStart(first, len(group.Members), p.now)))
+		}
 		if e.Source != answer.SourceReport { // That has the best fix, and the owner's if the best is an admin's.
 			e.Fixes = e.Fixes[:min(1, len(e.Fixes))]
 		}
@@ -59,23 +57,9 @@ func (p *answerPrinter) listing(d *query.Diagnosis, groups []*query.Group, names
 		p.Linef("Not shown: %s for %s. -o json has them all.", countByOutlook(rest), prose.Counted(len(rest), "more cause"))
 	}
 	oldest := groups[0].Members[0]
-	p.Linef("For the whole story of one job: %s", terminal.Cyan(p.app.whyCommand(argumentFor(oldest), "-n", oldest.Namespace)))
+	p.Linef("For the whole story of one job: %s", terminal.Cyan(p.app.whyCommand(query.Argument(oldest), "-n", oldest.Namespace)))
 	p.caveat(from, d.Incomplete())
 	p.reportAge(age)
-}
-
-// argumentFor names a job as why takes it. A pod group is no object, so its Workload stands for it.
-func argumentFor(member *diagnose.Member) string {
-	switch group, _, grouped := strings.Cut(member.Job.APIVersion, "/"); {
-	case grouped && member.Job.Kind == string(cluster.KindJob) && group != "batch":
-		return "job." + group + "/" + member.Job.Name // Such as Volcano's. A bare "job" is a batch Job.
-	case member.Job.APIVersion != "":
-		return strings.ToLower(member.Job.Kind) + "/" + member.Job.Name
-	case member.Workload != nil:
-		return "workload/" + member.Workload.Name
-	default:
-		return "TYPE/NAME"
-	}
 }
 
 // countByOutlook counts jobs by outlook, such as "2 jobs blocked, 1 waiting".

@@ -2,6 +2,7 @@ package headline
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
@@ -13,15 +14,22 @@ import (
 
 // Start says in a sentence when a job is expected to start, or why that is not known. It is empty for a job of which neither can be said.
 func Start(e *answer.Explanation, now time.Time) string {
-	switch f := e.Forecast; {
-	case f != nil && f.Checks:
-		return "Expected to get its quota " + Forecast(f, now) + ". It must then pass its admission checks."
-	case f != nil:
-		return "Expected to start " + Forecast(f, now) + "."
+	switch {
+	case e.Forecast != nil:
+		return FirstStart(e.Forecast, 1, now)
 	case e.NoForecast != "":
 		return "No start time can be given. " + Sentence(e.NoForecast)
 	}
 	return ""
+}
+
+// FirstStart says in a sentence when the first of some jobs is expected to start.
+func FirstStart(f *v1alpha1.Forecast, jobs int, now time.Time) string {
+	subject := agree(jobs, "Expected", "The first is expected")
+	if f.Checks {
+		return subject + " to get its quota " + Forecast(f, now) + ". It must then pass its admission checks."
+	}
+	return subject + " to start " + Forecast(f, now) + "."
 }
 
 // Forecast words one whole, such as "in 40m, about 14:20 (13:50 to 15:40), when Job a/pretrain-7 ends; from 12 like jobs".
@@ -104,10 +112,13 @@ func Clock(at, now time.Time) string {
 	return fmt.Sprint(at.Day(), at.Format(" Jan"))
 }
 
-// Span words a length of time as kubectl does, but with no seconds beside minutes, which a forecast does not have.
+// Span words a length of time much as kubectl does, but with hours from the first on, and no seconds beside minutes.
 func Span(length time.Duration) string {
 	if length >= 2*time.Minute {
 		length = length.Round(time.Minute)
+	}
+	if length >= time.Hour && length < 3*time.Hour {
+		return strings.Replace(fmt.Sprintf("%dh%dm", length/time.Hour, length%time.Hour/time.Minute), "h0m", "h", 1)
 	}
 	return duration.HumanDuration(max(0, length))
 }

@@ -231,6 +231,14 @@ func Priority(workload *answer.Hop) string {
 	return fmt.Sprintf("priority %d (%s)", *workload.Priority, workload.PriorityClass)
 }
 
+// Where names a namespace within a sentence, or any if it is empty.
+func Where(namespace string) string {
+	if namespace == "" {
+		return "in any namespace"
+	}
+	return "in namespace " + namespace
+}
+
 // Sentence ends a text with one full stop.
 func Sentence(text string) string { return strings.TrimRight(text, ". ") + "." }
 

@@ -30,6 +30,8 @@ type Plan struct {
 	Recheck []Job `json:"recheck"`
 	// Undetermined holds the outcomes that depend on an order which only Kueue knows.
 	Undetermined []Race `json:"undetermined"`
+	// Waits holds the queues in which the jobs that wait would start sooner or later than is forecast now.
+	Waits []QueueWaits `json:"waits"`
 	// Admission says what a change to Kueue's configuration does to the rules of admission.
 	Admission []Rule `json:"admission"`
 	// Findings holds the warnings that the change adds.
@@ -118,7 +120,7 @@ type Input struct {
 func Make(in Input) *Plan {
 	p := &Plan{
 		Changes: []Change{}, Start: []Job{}, Unblock: []Job{}, Strand: []Job{}, Evict: []Job{}, Preemptible: []Job{},
-		Recheck: []Job{}, Undetermined: []Race{}, Admission: []Rule{}, Notes: []string{},
+		Recheck: []Job{}, Undetermined: []Race{}, Waits: []QueueWaits{}, Admission: []Rule{}, Notes: []string{},
 	}
 	scheduled := in.State
 	assumed, declared := assumeSettings(in)
@@ -146,10 +148,11 @@ func Make(in Input) *Plan {
 		takeAway(after, in.Drain, outcomes)
 		takeFates(hits, outcomes)
 	}
-	then := diagnoseState(after, in.Now)
-	if p.compare(diagnoseState(in.State, in.Now), then, outcomes); p.Drain != nil {
+	before, then := diagnoseState(in.State, in.Now), diagnoseState(after, in.Now)
+	if p.compare(before, then, outcomes); p.Drain != nil {
 		p.recordHits(hits, then)
 	}
+	p.Waits = waitsOf(scheduled, change, before, then, in.Now)
 	return p
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
 	"github.com/kueuestack/kueuestack/internal/diagnose/engine"
+	"github.com/kueuestack/kueuestack/internal/diagnose/forecast"
 	"github.com/kueuestack/kueuestack/internal/diagnose/summary"
 	"github.com/kueuestack/kueuestack/internal/text/prose"
 
@@ -25,6 +26,9 @@ type Diagnosis struct {
 
 	countOnce sync.Once
 	counted   map[v1alpha1.ObjectReference]answer.Replicas
+
+	forecastOnce sync.Once
+	forecasts    *forecast.Forecaster
 
 	readersOnce sync.Once
 	readers     map[string]*summary.Reader
@@ -77,6 +81,13 @@ func (d *Diagnosis) Incomplete() []string {
 
 // Explain gives the best answer that the user's rights allow, and says where it comes from.
 func (d *Diagnosis) Explain(member *diagnose.Member) answer.Explanation {
+	e := d.explain(member)
+	e.Forecast, e.NoForecast = d.Forecast(member, e.Outlook)
+	return e
+}
+
+// explain is Explain without the cost of a forecast.
+func (d *Diagnosis) explain(member *diagnose.Member) answer.Explanation {
 	explanation := d.Result.Explain(member)
 	explanation.Source, explanation.Position, explanation.Replicas = d.Source(), d.Position(member), d.Replicas(member)
 	explanation.Incomplete = append(explanation.Incomplete, d.Gaps...)
@@ -121,7 +132,7 @@ func (g *Group) Jobs(yield func(*diagnose.Member) bool) { slices.Values(g.Member
 
 // ExplainGroup is Explain for the job that has waited longest, but with a message and fixes that hold for all.
 func (d *Diagnosis) ExplainGroup(group *Group) answer.Explanation {
-	e := d.Explain(group.Members[0])
+	e := d.explain(group.Members[0])
 	if group.sweep != nil && len(group.Members) > 1 {
 		e.Verdict, e.History = group.sweep.Word(d.Result, v1alpha1.ActorAdmin), nil
 	}
@@ -138,11 +149,11 @@ func (d *Diagnosis) Waiting(namespace string) []*Group {
 	}
 	groups := map[cause]*Group{}
 	add := func(member *diagnose.Member, key cause, clusterQueue string) {
-		if namespace != "" && member.Namespace != namespace {
+		if (namespace != "" && member.Namespace != namespace) || !d.Selection.Has(member) {
 			return
 		}
 		if d.Published != nil {
-			if e := d.Explain(member); e.Source != d.Source() || key.entry == nil || !key.entry.IsSweep() {
+			if e := d.explain(member); e.Source != d.Source() || key.entry == nil || !key.entry.IsSweep() {
 				key, clusterQueue = cause{outlook: e.Outlook, reason: e.Reason, message: e.Cause()}, ""
 			}
 		}

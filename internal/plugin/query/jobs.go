@@ -55,7 +55,7 @@ func (d *Diagnosis) Jobs() []*Job {
 func (d *Diagnosis) jobOf(member diagnose.Member) *Job {
 	j := &Job{Member: member, Outlook: member.Outlook(), Reason: member.Reason()}
 	if d.Published != nil {
-		explanation := d.Explain(&member)
+		explanation := d.explain(&member)
 		j.Outlook, j.Reason = explanation.Outlook, explanation.Reason
 	}
 	if member.Workload != nil {

@@ -18,6 +18,20 @@ import (
 // Question names an object as kubectl does. Type may be a kind, a plural or a short name, with or without its group.
 type Question struct{ Namespace, Type, Name string }
 
+// Argument names a job as why takes it. A pod group is no object, so its Workload stands for it.
+func Argument(member *diagnose.Member) string {
+	switch group, _, grouped := strings.Cut(member.Job.APIVersion, "/"); {
+	case grouped && member.Job.Kind == string(cluster.KindJob) && group != "batch":
+		return "job." + group + "/" + member.Job.Name // Such as Volcano's. A bare "job" is a batch Job.
+	case member.Job.APIVersion != "":
+		return strings.ToLower(member.Job.Kind) + "/" + member.Job.Name
+	case member.Workload != nil:
+		return "workload/" + member.Workload.Name
+	default:
+		return "TYPE/NAME"
+	}
+}
+
 // Object is the object that a Question names, with its owners and its Pods.
 type Object struct {
 	// OwnerChain is the object, its controller, that one's controller, and so on.

@@ -32,7 +32,7 @@ func (v *View) Predict(unsubmitted *draft.Draft) (answer.Explanation, error) {
 		return v.onExistingCluster(job), nil
 	}
 	then := &trial{View: *v, workload: workload}
-	then.State, then.Published = v.State.Clone(), nil
+	then.State, then.Published, then.Reports = v.State.Clone(), nil, nil
 	member := then.submit()
 	if blocked := then.last.Result.MemberWithoutWorkload(job, v.Now); blocked.Outlook() == v1alpha1.OutlookBlocked && job.Kind != string(cluster.KindWorkload) {
 		member = blocked
@@ -46,6 +46,8 @@ func (v *View) Predict(unsubmitted *draft.Draft) (answer.Explanation, error) {
 		e = then.replicate(member, e, replicas)
 	}
 	switch {
+	case !wouldStart(&e):
+		e.Forecast, e.NoForecast = then.last.Forecast(new(then.last.Result.MemberOf(workload)), e.Outlook)
 	case e.Reason != v1alpha1.ReasonPendingEvaluation:
 	case len(checks) > 0:
 		e.Stage, e.Reason = v1alpha1.StageChecks, v1alpha1.ReasonAdmissionCheckPending
@@ -80,7 +82,7 @@ func (t *trial) submit() diagnose.Member {
 }
 
 func (t *trial) explain(member *diagnose.Member) answer.Explanation {
-	return hypothetical(preempting(t.last.Explain(member)))
+	return hypothetical(preempting(t.last.explain(member)))
 }
 
 // checks names the admission checks of the quota that the job would get at once.

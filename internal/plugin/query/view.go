@@ -8,8 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
 )
@@ -32,6 +34,12 @@ type View struct {
 	Gaps []string
 	// Published is set for a live cluster if NeedsPublished says so.
 	Published *Published
+	// Reports stands in for Published, and only for forecasts, where that is not set.
+	Reports map[string]*v1alpha1.AdmissionReport
+	// Foreseen has the ClusterQueues of a Partial State for which all was read that a forecast needs.
+	Foreseen sets.Set[string]
+	// Selection narrows the lists of jobs.
+	Selection *Selection
 }
 
 // Source says where the View comes from.

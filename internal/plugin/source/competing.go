@@ -53,8 +53,11 @@ func (l *loader) competing(workloads []*cluster.Workload) []step {
 	if needsPods {
 		state.HoldersRead = tree.Union(withTopology) // Queues of other trees may use the same nodes.
 	}
-	work := cmp.Or(state.Work[l.view.Namespace], &cluster.Work{})
-	return slices.Concat(l.holders(state.HoldersRead), l.pending(own, tree, withTopology), l.nodes(len(own) > 0 || work.DependsOnNodes(), needsPods))
+	work, foreseen := cmp.Or(state.Work[l.view.Namespace], &cluster.Work{}), sets.New[string]()
+	if len(own) > 0 {
+		foreseen = l.foresee(tree, withTopology)
+	}
+	return slices.Concat(l.holders(state.HoldersRead), l.pending(own, tree, withTopology, foreseen), l.nodes(len(own) > 0 || work.DependsOnNodes(), needsPods))
 }
 
 // holders reads what holds quota in the tree. It makes one list, since the API server goes through every Workload
@@ -97,10 +100,11 @@ func holdersSelector(state *cluster.State, tree sets.Set[string]) string {
 	return selector
 }
 
-// pending reads the jobs that wait in the tree where they can change the verdict, and else within a budget.
-func (l *loader) pending(own, tree, withTopology sets.Set[string]) []step {
+// pending reads the jobs that wait in the tree where they can change the verdict, and else within a budget. It adds to the
+// namespaces that are needed anyway.
+func (l *loader) pending(own, tree, withTopology, needed sets.Set[string]) []step {
 	state := l.view.State
-	needed, wanted, size := sets.New[string](), sets.New[string](), map[string]int32{}
+	wanted, size := sets.New[string](), map[string]int32{}
 	placesPods := own.Intersection(withTopology).Len() > 0
 	for name, local := range state.LocalQueues {
 		size[name.Namespace] += local.Status.PendingWorkloads + local.Status.ReservingWorkloads

@@ -123,8 +123,8 @@ func (c *Live) WriteSnapshot(ctx context.Context, out io.Writer) (map[cluster.Ki
 	return unread, writer.Finish(unread)
 }
 
-// FromSnapshot reads a snapshot file, calling counted for each object.
-func FromSnapshot(path string, counted func()) (*query.View, error) {
+// FromSnapshot reads a snapshot file, calling counted for each object. It fills the Selection, which may be nil.
+func FromSnapshot(path string, selection *query.Selection, counted func()) (*query.View, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -134,6 +134,7 @@ func FromSnapshot(path string, counted func()) (*query.View, error) {
 	state := cluster.NewState()
 	header, err := snapshot.Read(file, func(object cluster.Object) error {
 		counted()
+		selection.Add("", object)
 		state.Put(object)
 		return nil
 	})
@@ -143,7 +144,7 @@ func FromSnapshot(path string, counted func()) (*query.View, error) {
 	for kind, access := range header.Unread {
 		state.SetAccess(kind, access)
 	}
-	return &query.View{State: state, Now: header.TakenAt, Snapshot: path}, nil
+	return &query.View{State: state, Now: header.TakenAt, Snapshot: path, Selection: selection}, nil
 }
 
 // checkKueue asks discovery, which every user may read. A list would not do: the API server refuses one for

@@ -57,7 +57,7 @@ func (c *Live) read(ctx context.Context, namespace string, jobs func(context.Con
 	if err := inParallel(ctx, l.competing(workloads(l.view.State))...); err != nil {
 		return nil, err
 	}
-	if err := inParallel(ctx, l.evictedJobs()...); err != nil {
+	if err := inParallel(ctx, append(l.evictedJobs(), l.runTimes()...)...); err != nil {
 		return nil, err
 	}
 	if l.view.Confined {

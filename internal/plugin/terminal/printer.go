@@ -55,6 +55,14 @@ func WidthOf(w io.Writer) (int, bool) {
 	return width, err == nil
 }
 
+// HeightOf returns the number of lines of a terminal, or 0.
+func HeightOf(w io.Writer) (height int) {
+	if file, ok := w.(*os.File); ok {
+		_, height, _ = term.GetSize(int(file.Fd())) // What is no terminal has no height.
+	}
+	return max(0, height)
+}
+
 // Linef writes one line. A styled argument takes %s.
 func (p *Printer) Linef(format string, args ...any) {
 	shown := make([]any, len(args))

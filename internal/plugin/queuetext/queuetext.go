@@ -1,0 +1,173 @@
+// Package queuetext prints the list of the queue command. It may not change an entry.
+package queuetext
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/plugin/headline"
+	"github.com/kueuestack/kueuestack/internal/plugin/query"
+	"github.com/kueuestack/kueuestack/internal/plugin/terminal"
+	"github.com/kueuestack/kueuestack/internal/text/prose"
+)
+
+// List is the jobs of one namespace, or of all if In is empty.
+type List struct {
+	Diagnosis *query.Diagnosis
+	In        string
+	Entries   []*query.QueueEntry
+	// MostRows is the height of a screen that the list must fit on, or 0.
+	MostRows int
+	// Style gives a text the colour of an outlook.
+	Style func(v1alpha1.Outlook, string) terminal.Styled
+}
+
+const (
+	none = "-"
+	// shownLacks is how many reasons for having no forecast are given.
+	shownLacks = 2
+	// rowsAround is what a screen needs beside the table.
+	rowsAround = 12
+)
+
+// Print prints the table, and what it leaves to say. why words the command that explains a job.
+func (l *List) Print(p *terminal.Printer, why func(args ...string) string) {
+	if len(l.Entries) == 0 {
+		p.Linef("No job%s runs or waits %s.", l.Diagnosis.Selection.Phrase(), headline.Where(l.In))
+		return
+	}
+	rows, shown := make([][]terminal.Styled, 1), l.Entries
+	if l.MostRows > 0 {
+		shown = shown[:min(len(shown), max(3, l.MostRows-rowsAround))]
+	}
+	for title := range strings.FieldsSeq("NAMESPACE JOB QUEUE STATE SIZE PRIORITY PLACE TIME CAUSE EXPECTED") {
+		rows[0] = append(rows[0], terminal.Bold(title))
+	}
+	for _, e := range shown {
+		rows = append(rows, l.row(e))
+	}
+	for i := range rows {
+		if l.In != "" {
+			rows[i] = rows[i][1:]
+		}
+	}
+	p.Table(0, rows)
+	if more := len(l.Entries) - len(shown); more > 0 {
+		p.Linef("and %d more, for which the screen has no room", more)
+	}
+	l.notes(p, why)
+}
+
+func (l *List) row(e *query.QueueEntry) []terminal.Styled {
+	queue, priority, place, cause := e.LocalQueue, none, none, none
+	if l.In == "" {
+		queue = e.ClusterQueue
+	}
+	if queue == "" {
+		queue = none
+	}
+	if e.Priority != nil {
+		priority = fmt.Sprint(*e.Priority)
+	}
+	if at := e.Position; at != nil {
+		if place = fmt.Sprint(at.Place); at.Approximate {
+			place = "~" + place
+		}
+	}
+	if e.Outlook != v1alpha1.OutlookRunning {
+		cause = e.Reason
+	}
+	return []terminal.Styled{
+		terminal.Plain(e.Namespace), terminal.Plain(strings.ToLower(e.Kind) + "/" + e.Name), terminal.Plain(queue), l.Style(e.Outlook, string(e.Outlook)),
+		terminal.Plain(Size(e)), terminal.Plain(priority), terminal.Plain(place), terminal.Plain(headline.Age(e.Since.Time, l.Diagnosis.Now)),
+		terminal.Plain(cause), l.expected(e),
+	}
+}
+
+// Size gives the pods and their devices, such as "4 pods, 32 gpu". For a job with no device it gives cpu and memory.
+func Size(e *query.QueueEntry) string {
+	if e.Workload == "" {
+		return none
+	}
+	var devices, plain []string
+	for _, name := range slices.Sorted(maps.Keys(e.Requests)) {
+		quantity := e.Requests[name]
+		amount := headline.Amounts(name, quantity)[0]
+		switch _, device, extended := strings.Cut(string(name), "/"); {
+		case quantity.IsZero():
+		case extended:
+			devices = append(devices, amount+" "+device)
+		case name == corev1.ResourceCPU:
+			plain = append(plain, amount+" cpu")
+		case name == corev1.ResourceMemory:
+			plain = append(plain, amount)
+		}
+	}
+	if len(devices) > 0 {
+		plain = devices
+	}
+	return prose.Join(append([]string{headline.Count(int(e.Pods), "pod")}, plain...))
+}
+
+func (l *List) expected(e *query.QueueEntry) terminal.Styled {
+	now := l.Diagnosis.Now
+	switch f := e.Forecast; {
+	case f != nil:
+		verb, after := "starts ", ""
+		if f.Checks {
+			verb = "gets quota "
+		}
+		if names := l.after(e); names != "" {
+			after = " after " + names
+		}
+		return terminal.Plain(verb + headline.Clock(f.Start.Time, now) + " (" + headline.Range(f.Earliest.Time, f.Latest.Time, now) + ")" + after + "; " + headline.Basis(f.Basis, int(f.Runs)))
+	case e.End != nil && e.End.Basis == v1alpha1.BasisTimeLimit:
+		return terminal.Faint("ends by " + headline.Clock(e.End.Time, now) + ", its time limit")
+	case e.End != nil:
+		return terminal.Faint("ends " + headline.Clock(e.End.Time, now) + " (" + headline.Range(e.End.Earliest, e.End.Latest, now) + "); " + headline.Basis(e.End.Basis, 0))
+	case e.NoForecast != "":
+		return terminal.Faint("not known")
+	}
+	return terminal.Faint(none)
+}
+
+// after names the last job that an entry waits for, and counts the rest.
+func (l *List) after(e *query.QueueEntry) string {
+	f := e.Forecast
+	if len(f.After) == 0 {
+		return headline.After(f)
+	}
+	name := f.After[0].Name
+	if f.After[0].Namespace != e.Namespace {
+		name = f.After[0].Namespace + "/" + name
+	}
+	return prose.FewOf([]string{name}, len(f.After)+int(f.OmittedAfter))
+}
+
+func (l *List) notes(p *terminal.Printer, why func(args ...string) string) {
+	var (
+		lacks  []string
+		urgent *query.QueueEntry
+	)
+	for _, e := range l.Entries {
+		if e.NoForecast != "" && len(lacks) < shownLacks && !slices.Contains(lacks, e.NoForecast) {
+			lacks = append(lacks, e.NoForecast)
+		}
+		if urgent == nil || slices.Index(query.Outlooks, e.Outlook) < slices.Index(query.Outlooks, urgent.Outlook) {
+			urgent = e
+		}
+	}
+	if urgent.Outlook == v1alpha1.OutlookRunning {
+		return
+	}
+	p.Blank()
+	for _, lack := range lacks {
+		p.Hang("", terminal.Plain(headline.Sentence(lack)), terminal.Faint("Not known: "))
+	}
+	p.Linef("For the whole story of one job: %s", terminal.Cyan(why(query.Argument(urgent.Member), "-n", urgent.Namespace)))
+}
