@@ -50,7 +50,7 @@ func BenchmarkChurn(b *testing.B) {
 					changed = append(changed, team)
 				}
 				selection := summary.Select(reused.Run(state, now), now)
-				summary.ForStack(selection.Result, &v1alpha1.KueueStack{}, now)
+				summary.ForStack(selection.Result, nil, &v1alpha1.KueueStack{}, now)
 				fingerprintsOf(selection)
 				events.plan(selection, now, eventBatch)
 				for _, team := range changed {

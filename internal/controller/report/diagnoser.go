@@ -173,8 +173,7 @@ func (d *Diagnoser) Summary(stack *v1alpha1.KueueStack) (_ *summary.Summary, nex
 	if latest == nil {
 		return nil, time.Time{}
 	}
-	view, nextChange := summary.ForStack(latest.Result, stack, time.Now())
-	view.AddForecasts(latest.Forecasts)
+	view, nextChange := summary.ForStack(latest.Result, latest.Forecasts, stack, time.Now())
 	return &view, nextChange
 }
 

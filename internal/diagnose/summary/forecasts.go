@@ -36,17 +36,17 @@ func (e *Entry) predictions(forecasts forecast.Steady) (found []predicted, lacki
 	return found, lacking
 }
 
-// AddForecasts gives each diagnosis the forecast of its job that starts first.
-func (s *Summary) AddForecasts(forecasts forecast.Steady) {
-	for i, entry := range s.shown {
+// addForecasts gives the diagnosis of each entry the forecast of its job that starts first.
+func (s *Summary) addForecasts(entries []*Entry, forecasts forecast.Steady) {
+	for i, entry := range entries {
 		if found, _ := entry.predictions(forecasts); len(found) > 0 {
 			s.Diagnoses[i].Forecast = slices.MinFunc(found, sooner).prediction.Forecast(forecast.Everyone)
 		}
 	}
 }
 
-// addForecasts lists the forecasts of the jobs that start first. The diagnoses, which are those of the entries, say why the rest have none.
-func addForecasts(report *v1alpha1.AdmissionReportStatus, entries []*Entry, forecasts forecast.Steady, namespace string) {
+// listForecasts lists the forecasts of the jobs that start first. The diagnoses, which are those of the entries, say why the rest have none.
+func listForecasts(report *v1alpha1.AdmissionReportStatus, entries []*Entry, forecasts forecast.Steady, namespace string) {
 	var all []predicted
 	last := make([]predicted, len(entries))
 	for i, entry := range entries {

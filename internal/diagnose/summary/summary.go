@@ -11,6 +11,7 @@ import (
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/diagnose/engine"
+	"github.com/kueuestack/kueuestack/internal/diagnose/forecast"
 	"github.com/kueuestack/kueuestack/internal/text/prose"
 )
 
@@ -29,12 +30,10 @@ type Summary struct {
 	// Conditions are WorkloadsAdmitted, WorkloadsBlocked and PodsRunning, with no time and no generation.
 	Conditions []metav1.Condition
 	v1alpha1.WorkloadSummary
-
-	shown []*Entry
 }
 
 // ForStack words a Result for an admin, within the stack's scope and with its grace.
-func ForStack(result *engine.Result, stack *v1alpha1.KueueStack, now time.Time) (summary Summary, nextChange time.Time) {
+func ForStack(result *engine.Result, forecasts forecast.Steady, stack *v1alpha1.KueueStack, now time.Time) (summary Summary, nextChange time.Time) {
 	if !result.Catalog.Knows(cluster.KindWorkload) {
 		return Summary{Conditions: forbiddenConditions()}, time.Time{}
 	}
@@ -48,7 +47,7 @@ func ForStack(result *engine.Result, stack *v1alpha1.KueueStack, now time.Time) 
 	}
 	entries := Entries(selection.Parts)
 	summary = summarize(result, entries, admitted, v1alpha1.ActorAdmin)
-	summary.shown = summary.list(result, entries, v1alpha1.ActorAdmin)
+	summary.addForecasts(summary.list(result, entries, v1alpha1.ActorAdmin), forecasts)
 	return summary, selection.NextChange
 }
 
@@ -75,7 +74,7 @@ func (s *Selection) Report(namespace string) *v1alpha1.AdmissionReportStatus {
 	}
 	report := &v1alpha1.AdmissionReportStatus{Conditions: summary.Conditions, WorkloadSummary: summary.WorkloadSummary}
 	report.Index, report.Remainders = buildIndex(entries, shown, maxKeys)
-	addForecasts(report, shown, s.Forecasts, namespace)
+	listForecasts(report, shown, s.Forecasts, namespace)
 	return report
 }
 

@@ -48,7 +48,7 @@ func stack(scope v1alpha1.DiagnosticsScope, graceSeconds int32) *v1alpha1.KueueS
 }
 
 func forStack(state *cluster.State, s *v1alpha1.KueueStack, now time.Time) Summary {
-	summary, _ := ForStack(engine.Run(state, now), s, now)
+	summary, _ := ForStack(engine.Run(state, now), nil, s, now)
 	return summary
 }
 
@@ -130,7 +130,7 @@ func TestPodsGrace(t *testing.T) {
 		if red != tc.red || blue != tc.blue || !selection.NextChange.Equal(tc.next) {
 			t.Errorf("after %d s: reports in red %t and blue %t, next change at %s", tc.now, red, blue, selection.NextChange)
 		}
-		if summary, next := ForStack(result, reds, at(tc.now)); (len(summary.Diagnoses) > 0) != tc.red || next.IsZero() != tc.red {
+		if summary, next := ForStack(result, nil, reds, at(tc.now)); (len(summary.Diagnoses) > 0) != tc.red || next.IsZero() != tc.red {
 			t.Errorf("after %d s: the stack has %s, next change at %s", tc.now, brief(summary), next)
 		}
 	}

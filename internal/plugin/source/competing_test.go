@@ -26,8 +26,9 @@ func TestOneJobReadsOnlyWhatItCompetesWith(t *testing.T) {
 		"the holders and its own line":            {pending: positionBudget, reads: 2},
 		"no line that is long":                    {pending: positionBudget + 1, reads: 1, unordered: true},
 		"a long line whose head can stop it":      {strict: "own", pending: positionBudget + 1, reads: 2},
-		"a sibling's line whose head can stop it": {strict: "sibling", pending: 1, reads: 3},
-		"nothing of another cohort":               {strict: "stranger", pending: 1, reads: 2},
+		"a sibling's line whose head can stop it": {strict: "sibling", pending: forecastWorkloads, reads: 3},
+		"nothing of another cohort":               {strict: "stranger", pending: forecastWorkloads, reads: 2},
+		"all of a small cohort, for a forecast":   {strict: "stranger", pending: 1, reads: 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			state := ct.State(ct.ClusterQueue("idle", "near"))
