@@ -122,6 +122,10 @@ demo: ## Start a local cluster, show the operator at work, and clean up.
 bench: ## Measure against Kueue and kubectl. SIZES is a list of small, 1500, 15000, 50000 and distinct.
 	go run ./test/bench -sizes $(or $(SIZES),small)
 
+.PHONY: bench-forecast
+bench-forecast: ## Measure forecasts on a trace of jobs. TRACE is a CSV file; without it, one is drawn.
+	go run ./test/replay $(if $(TRACE),-trace '$(TRACE)') $(if $(LOAD),-load $(LOAD))
+
 .PHONY: soak
 soak: ## Churn for 20 minutes, and print the manager's memory and goroutines.
 	go run ./test/bench -sizes $(or $(SIZES),1500) -soak 20m

@@ -174,6 +174,7 @@ func (d *Diagnoser) Summary(stack *v1alpha1.KueueStack) (_ *summary.Summary, nex
 		return nil, time.Time{}
 	}
 	view, nextChange := summary.ForStack(latest.Result, latest.Forecasts, stack, time.Now())
+	latest.KeepForecasts(view.Diagnoses, stack.Status.Diagnoses, time.Now())
 	return &view, nextChange
 }
 

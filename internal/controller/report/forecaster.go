@@ -27,14 +27,14 @@ func (d *Diagnoser) forecast(ctx context.Context) {
 		case <-d.passed:
 		}
 		began, latest := time.Now(), d.latest.Load()
-		var forecasts forecast.Steady
+		forecasts := forecast.Steady{}
 		if groups := latest.Result.Groups; slices.ContainsFunc(groups, func(g *diagnose.Group) bool { return forecast.Covers(&g.Members[0]) }) {
 			var state *cluster.State
 			d.watcher.View(func(live *cluster.State) { state = live.Clone() })
 			forecasts = forecast.New(state, groups, cycle.Change{}, began).Renew(latest.Forecasts, groups)
 		}
 		took := time.Since(began)
-		if !maps.Equal(forecasts, latest.Forecasts) {
+		if latest.Forecasts == nil || !maps.Equal(forecasts, latest.Forecasts) {
 			d.lock.Lock()
 			latest = d.latest.Load()
 			selection := *latest.Selection

@@ -187,6 +187,7 @@ func (w *reportWriter) reconcile(ctx context.Context, latest *diagnosis, namespa
 		return w.pacer.do(ctx, func(ctx context.Context) error { return client.IgnoreNotFound(w.client.Delete(ctx, report)) })
 	}
 	stampConditions(status.Conditions, report.Status.Conditions)
+	latest.KeepReportedForecasts(status, &report.Status, time.Now())
 	status.LastUpdateTime = report.Status.LastUpdateTime
 	if !status.LastUpdateTime.IsZero() && equality.Semantic.DeepEqual(&report.Status, status) {
 		if report.ResourceVersion != w.written[namespace] {

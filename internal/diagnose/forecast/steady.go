@@ -4,11 +4,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 )
 
-// Steady is the forecasts that are published, by namespace. It does not change. A nil Steady has none.
+// Steady is the forecasts that are published, by namespace. It does not change. It is nil before the first forecast.
 type Steady map[string]*Namespace
 
 // Namespace is the forecasts of one namespace. It stays the same pointer until one of them is out of date, and all are
@@ -69,11 +70,17 @@ func Moved(old, fresh, now time.Time) bool {
 
 // serves says that an earlier Prediction has not passed, and says much the same as a fresh one.
 func (p *Prediction) serves(fresh *Prediction, now time.Time) bool {
-	switch {
-	case p.Basis != fresh.Basis || p.checks != fresh.checks:
-		return false
-	case p.Basis == "":
-		return p.far == fresh.far && p.cut.IsZero() == fresh.cut.IsZero() && slices.Equal(p.endless, fresh.endless)
+	if p.Waits() || fresh.Waits() {
+		return Serves(p.Forecast(Everyone), fresh.Forecast(Everyone), now)
 	}
-	return now.Sub(p.Start) < leastMove && !Moved(p.Start, fresh.Start, now) && !Moved(p.Latest, fresh.Latest, now)
+	return p.far == fresh.far && p.cut.IsZero() == fresh.cut.IsZero() && slices.Equal(p.endless, fresh.endless)
+}
+
+// Serves is the same for a forecast that was stored. Either may be nil.
+func Serves(old, fresh *v1alpha1.Forecast, now time.Time) bool {
+	if old == nil || fresh == nil {
+		return old == fresh
+	}
+	return old.Basis == fresh.Basis && old.Checks == fresh.Checks && now.Sub(old.Start.Time) < leastMove &&
+		!Moved(old.Start.Time, fresh.Start.Time, now) && !Moved(old.Latest.Time, fresh.Latest.Time, now)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
@@ -64,5 +65,32 @@ func listForecasts(report *v1alpha1.AdmissionReportStatus, entries []*Entry, for
 		if last[i].member != nil && sooner(last[i], listed[len(listed)-1]) > 0 {
 			report.Diagnoses[i].NoForecast = fmt.Sprintf("It is not among the %d jobs of its namespace that start first. It gets a forecast as those start", v1alpha1.MaxForecasts)
 		}
+	}
+}
+
+// KeepForecasts gives groups the forecasts that are stored for them, if those still serve or no fresh ones have been made yet. So
+// an operator that starts again repeats no write.
+func (s *Selection) KeepForecasts(fresh, stored []v1alpha1.Diagnosis, now time.Time) {
+	for i := range min(len(fresh), len(stored)) {
+		switch {
+		case fresh[i].Reason != stored[i].Reason || !slices.Equal(fresh[i].Examples, stored[i].Examples):
+		case s.Forecasts == nil:
+			fresh[i].Forecast, fresh[i].NoForecast = stored[i].Forecast, stored[i].NoForecast
+		case forecast.Serves(stored[i].Forecast, fresh[i].Forecast, now):
+			fresh[i].Forecast = stored[i].Forecast
+		}
+	}
+}
+
+// KeepReportedForecasts is KeepForecasts for a report, whose forecasts are kept or renewed together.
+func (s *Selection) KeepReportedForecasts(fresh, stored *v1alpha1.AdmissionReportStatus, now time.Time) {
+	old := make(map[string]*v1alpha1.Forecast, len(stored.Forecasts))
+	for i := range stored.Forecasts {
+		old[stored.Forecasts[i].Workload] = &stored.Forecasts[i].Forecast
+	}
+	outdated := func(f v1alpha1.JobForecast) bool { return !forecast.Serves(old[f.Workload], &f.Forecast, now) }
+	if s.Forecasts == nil || (len(fresh.Forecasts) == len(old) && !slices.ContainsFunc(fresh.Forecasts, outdated)) {
+		fresh.Forecasts = stored.Forecasts
+		s.KeepForecasts(fresh.Diagnoses, stored.Diagnoses, now)
 	}
 }

@@ -2,6 +2,7 @@ package summary
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -33,6 +34,16 @@ func TestAReportHoldsTheSoonestForecastsAndSaysSo(t *testing.T) {
 	for i, f := range report.Forecasts {
 		if f.Workload != fmt.Sprintf("job-%03d", i+1) || f.After[0].Name != fmt.Sprintf("job-%03d", i) {
 			t.Fatalf("forecast %d is %+v", i, f)
+		}
+	}
+	// An operator that starts again has no forecasts at first, and then slightly different ones.
+	restarted, later := Select(selection.Result, now), now.Add(20*time.Second)
+	for _, forecasts := range []forecast.Steady{nil, forecast.New(state, nil, cycle.Change{}, later.Add(time.Second/3)).Renew(nil, selection.Result.Groups)} {
+		restarted.Forecasts = forecasts
+		again := restarted.Report("team")
+		differed := !reflect.DeepEqual(again, report)
+		if restarted.KeepReportedForecasts(again, report, later); !differed || !reflect.DeepEqual(again, report) {
+			t.Errorf("after a restart, the report differed: %t, and is then %+v", differed, again.Diagnoses)
 		}
 	}
 	ofStack, _ := ForStack(selection.Result, selection.Forecasts, &v1alpha1.KueueStack{}, now)
