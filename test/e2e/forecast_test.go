@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -62,27 +63,39 @@ queues:
 func TestForecastsComeTrue(t *testing.T) {
 	var total forecastScore
 	first := numberFrom(t, "KUEUESTACK_FORECAST_SEED", 1)
-	for seed := range numberFrom(t, "KUEUESTACK_FORECAST_ROUNDS", 1) {
-		t.Run(fmt.Sprint("seed ", first+seed), func(t *testing.T) { total.add(newRacks(t, forecastCohort, 2, 2, 2), uint64(first+seed)) })
-	}
-	t.Logf("%+v", total)
+	t.Run("side by side", func(t *testing.T) {
+		for seed := range numberFrom(t, "KUEUESTACK_FORECAST_ROUNDS", 1) {
+			t.Run(fmt.Sprint("seed ", first+seed), func(t *testing.T) {
+				t.Parallel()
+				total.add(newRacks(t, forecastCohort, 2, 2, 2), uint64(first+seed))
+			})
+		}
+	})
+	t.Logf("%d of %d forecasts were near, and %d in their range; %d jobs were preempted after them", total.near, total.forecasts, total.inRange, total.preempted)
 	if total.forecasts < 10 || total.preempted == 0 || total.near*10 < total.forecasts*9 {
 		t.Errorf("want 10 forecasts or more, a preemption after them, and 9 of 10 near the true start")
 	}
 }
 
-type forecastScore struct{ forecasts, near, preempted int }
+type forecastScore struct {
+	sync.Mutex
+	forecasts, near, inRange, preempted int
+}
 
 func (score *forecastScore) add(s *scene, seed uint64) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	// The urgent job must wait for its equal, and then preempts.
-	s.start("equal", "a", gang(2, 8), inOne(rackLevel), harness.Priority("$p2"), timeLimit(25))
+	s.start("equal", "a", gang(2, 8), inOne(rackLevel), harness.Priority("$p2"), timeLimit(30))
 	s.start("lower", "a", gang(1, 8), inOne(rackLevel), harness.Priority("$p0"), timeLimit(45))
-	s.start("other", "b", gang(3, 8), inOne(blockLevel), harness.Priority("$p2"), timeLimit(30+random.IntN(10)))
+	s.start("other", "b", gang(3, 8), inOne(blockLevel), harness.Priority("$p2"), timeLimit(35+random.IntN(10)))
 	jobs := []*batchv1.Job{s.submit("urgent", "a", gang(3, 8), inOne(blockLevel), harness.Priority("$p1"), timeLimit(12))}
 	for i := range 12 {
+		// Between the heads of two queues that have one priority and were made in one second, Kueue goes by chance.
+		if i%2 == 0 {
+			time.Sleep(time.Until(s.WorkloadOf(jobs[len(jobs)-1]).CreationTimestamp.Add(time.Second)))
+		}
 		limit := 8 + random.IntN(10)
-		options := []harness.JobOption{gang(1+random.Int32N(2), 4<<random.IntN(2)), inOne(rackLevel), harness.Priority(fmt.Sprint("$p", random.IntN(2))), timeLimit(limit)}
+		options := []harness.JobOption{gang(1+random.Int32N(2), 4<<random.IntN(2)), inOne(rackLevel), harness.Priority(fmt.Sprint("$p", i%2)), timeLimit(limit)}
 		if i%4 == 0 {
 			options[3] = func(job *batchv1.Job) { job.Spec.ActiveDeadlineSeconds = new(int64(limit)) }
 		}
@@ -123,15 +136,20 @@ func (score *forecastScore) add(s *scene, seed uint64) {
 		}
 		return nil
 	})
+	score.Lock()
+	defer score.Unlock()
 	score.preempted += len(preempted)
 	for name, entry := range entries {
 		if entry.Forecast == nil {
 			continue
 		}
 		wait, off := started[name].Sub(asked), started[name].Sub(entry.Forecast.Start.Time)
-		s.T.Logf("%s waited %.0f s, %+.0f s beyond its forecast, after %v", name, wait.Seconds(), off.Seconds(), entry.Forecast.After)
+		s.T.Logf("%s waited %.0f s, %+.0f s beyond its forecast, whose range ends %+.0f s beyond", name, wait.Seconds(), off.Seconds(), entry.Forecast.Latest.Sub(entry.Forecast.Start.Time).Seconds())
 		if score.forecasts++; off.Abs() <= max(8*time.Second, wait/10) {
 			score.near++
+		}
+		if f := entry.Forecast; !started[name].Before(f.Earliest.Add(-2*time.Second)) && (f.Latest.IsZero() || !started[name].After(f.Latest.Add(2*time.Second))) {
+			score.inRange++
 		}
 	}
 }

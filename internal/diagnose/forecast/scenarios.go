@@ -95,7 +95,7 @@ func (p *pool) runAll(steps int) {
 		p.courses = []cycle.Course{p.typical}
 		return
 	}
-	if at := slices.IndexFunc(scenarioCounts, func(n int) bool { return n*p.typical.Steps <= steps }); at >= 0 && varies {
+	if at := slices.IndexFunc(scenarioCounts, func(n int) bool { return n*p.typical.Steps <= steps }); at >= 0 {
 		count = scenarioCounts[at]
 	}
 	for scenario := range count {

@@ -95,8 +95,12 @@ type span struct {
 // brisk is the pace of a run ahead. Beside the time that jobs run, little depends on it.
 var brisk = Pace{Cycle: 10 * time.Millisecond, Write: 10 * time.Millisecond, Pass: time.Second, Stop: time.Second, Update: 10 * time.Millisecond, Drift: 0.1}
 
-// drainDelay lets Kueue act on a cordon before the pods go.
-const drainDelay = 5 * time.Second
+const (
+	// noticing is how long Kueue takes to hear that a job has ended.
+	noticing = 50 * time.Millisecond
+	// drainDelay lets Kueue act on a cordon before the pods go.
+	drainDelay = 5 * time.Second
+)
 
 // Run runs Kueue's scheduler while the jobs end one after another, and no new job comes.
 func (p *Pool) Run(scenario Scenario) Course {
@@ -168,8 +172,11 @@ func (s *scheduler) endLater(i int, fresh bool) {
 	case j.state == stopping:
 		s.after(s.pace.Stop, func() { s.release(j) })
 	default:
-		// Kueue hears of the end a moment later.
-		s.at(s.now.Add(left+s.about(s.pace.Stop/2)), func() {
+		// Kueue counts a time limit from the admission, which it stores in whole seconds.
+		if fresh {
+			left -= s.now.Sub(s.now.Truncate(time.Second))
+		}
+		s.at(s.now.Add(left+s.about(noticing)), func() {
 			if j.evictions == evictions && j.state == holding {
 				s.finish(i)
 			}
