@@ -1,4 +1,4 @@
-# The whole operator. `make dist` derives install.yaml and the OLM bundle from this.
+# The whole operator. `make dist` derives install.yaml, the Helm chart and the OLM bundle from this.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: kueuestack-system
@@ -11,3 +11,15 @@ resources:
 - ../rbac
 - ../manager
 - ../network-policy
+patches:
+# A deleted CRD takes every stack with it, so neither Argo CD, Flux nor Helm may delete one.
+- target: {kind: CustomResourceDefinition}
+  patch: |
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata:
+      name: all
+      annotations:
+        argocd.argoproj.io/sync-options: Prune=false,Delete=false
+        helm.sh/resource-policy: keep
+        kustomize.toolkit.fluxcd.io/prune: disabled

@@ -1,4 +1,4 @@
-// Command dist writes everything that a release publishes: install.yaml, the OLM bundle and
+// Command dist writes everything that a release publishes: install.yaml, the Helm chart, the OLM bundle and
 // catalog, and the plugin's archives. It runs from the root of the repository, as `make dist`.
 package main
 
@@ -77,7 +77,12 @@ func manifests(config string, rel release) (files, error) {
 	if err != nil {
 		return nil, err
 	}
+	chart, err := chartFiles(config, op, rel, csv.Spec.MinKubeVersion)
+	if err != nil {
+		return nil, err
+	}
 	maps.Copy(all, bundle)
+	maps.Copy(all, chart)
 	return all, nil
 }
 

@@ -70,12 +70,25 @@ func renderTemplates(rel release, namespace string) (files, error) {
 		BundleLabels                map[string]string
 	}{rel, packageName, channel, namespace, bundleLabels}
 
+	source, err := fs.Sub(templates, "templates")
+	if err != nil {
+		return nil, err
+	}
+	return renderAll(source, data, template.New(""))
+}
+
+// renderAll fills in each file of source, with the delimiters and functions of base.
+func renderAll(source fs.FS, data any, base *template.Template) (files, error) {
 	out := files{}
-	err := fs.WalkDir(templates, "templates", func(path string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(source, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		parsed, err := template.ParseFS(templates, path)
+		content, err := fs.ReadFile(source, path)
+		if err != nil {
+			return err
+		}
+		parsed, err := base.New(path).Parse(string(content))
 		if err != nil {
 			return err
 		}
@@ -83,7 +96,7 @@ func renderTemplates(rel release, namespace string) (files, error) {
 		if err := parsed.Execute(&text, data); err != nil {
 			return err
 		}
-		out[strings.TrimSuffix(strings.TrimPrefix(path, "templates/"), ".tmpl")] = text.Bytes()
+		out[strings.TrimSuffix(path, ".tmpl")] = text.Bytes()
 		return nil
 	})
 	return out, err
