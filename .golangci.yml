@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [kinds]
+  build-tags: [kinds, installers]
 
 linters:
   default: standard

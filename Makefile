@@ -28,6 +28,8 @@ LESS_GC := GOGC=400 GOMEMLIMIT=4GiB
 # `make lint` runs all of go vet, so go test need not run a part of it again. A test that runs make is not one of our jobs.
 GO_TEST := MAKEFLAGS= $(LESS_GC) go test -vet=off -count=1
 TEST_KINDS := $(GO_TEST) -tags kinds -run '^TestKinds' -parallel 8 -timeout 60m ./test/e2e
+# OLM listens on every interface, so its tests run in a network namespace that has only loopback. ISOLATE= turns that off.
+ISOLATE ?= unshare --map-root-user --net sh -c 'ip link set lo up && exec \"\$$@\"' sh
 GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT := bin/tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
@@ -76,7 +78,7 @@ provision: ## Install or build the programs that a cluster needs, unless they ar
 # Compiling comes first, so that it does not starve a cluster. The suites spend much time waiting, so two run at
 # once: test/e2e, which is the longest, beside each of the others in turn.
 .PHONY: test
-test: compile provision ## Run every test but those of test-browser and test-kinds. `go test -short ./...` runs those that need no cluster.
+test: compile provision ## Run every test but those of test-browser, test-kinds and test-installers. `go test -short ./...` runs those that need no cluster.
 	$(MAKE) --no-print-directory --keep-going -j 2 test-e2e test-quick $(filter-out test-e2e,$(CLUSTER_SUITES:%=test-%))
 
 .PHONY: $(CLUSTER_SUITES:%=test-%)
@@ -98,6 +100,11 @@ test-kinds: ## Test with the LeaderWorkerSet, KubeRay and Trainer controllers, t
 	go run ./test/cmd/sandbox provision -all-kinds
 	$(TEST_KINDS)
 
+.PHONY: test-installers
+test-installers: ## Test with the real OLM v0 and Flux, and run the workflow for pull requests. Needs unshare, ip, curl and jq.
+	go run ./test/cmd/sandbox provision -installers
+	$(GO_TEST) -exec "$(ISOLATE)" -tags installers -run '^TestInstallers' -timeout 30m ./test/release
+
 .PHONY: test-race
 test-race: provision ## Run the unit and end-to-end tests with the race detector, in the manager and the plugin too. Needs a C compiler.
 	CGO_ENABLED=1 go test -race -short ./cmd/... ./internal/...
@@ -107,10 +114,11 @@ test-race: provision ## Run the unit and end-to-end tests with the race detector
 test-compat: export KUEUESTACK_FROM_SOURCE := 1
 test-compat: export KUEUESTACK_ARGOCD_MAJOR := 3
 test-compat: export KUEUESTACK_KUEUE_VERSION := 0.17.8
-test-compat: ## Run the end-to-end tests and those of test-kinds on Kubernetes 1.36, Argo CD 3 with an oci:// source, and Kueue 0.17.
+test-compat: ## Run the end-to-end tests and those of test-kinds and test-installers on Kubernetes 1.36, Argo CD 3 with an oci:// source, and Kueue 0.17.
 	go run ./test/cmd/sandbox provision -all-kinds
 	go test -p 1 -parallel 8 -count=1 -timeout 60m ./test/e2e ./test/install
 	$(TEST_KINDS)
+	$(MAKE) --no-print-directory test-installers
 
 ##@ Try
 
@@ -141,7 +149,7 @@ sandbox-down: ## Stop that cluster.
 ##@ Release
 
 .PHONY: dist
-dist: ## Write install.yaml, the OLM bundle and catalog, and the plugin archives to dist/.
+dist: ## Write install.yaml, the Helm chart, the OLM bundle and catalog, and the plugin archives to dist/.
 	go run ./internal/tools/dist -version '$(VERSION)' -image '$(IMG)' -out '$(DIST)' -platforms '$(PLATFORMS)' -trimpath=$(TRIMPATH)
 
 .PHONY: image

@@ -1,5 +1,6 @@
 // Package release tests what a release delivers, as its users meet it: install.yaml, the kustomization and
-// `go install` from Git, the OLM bundle, the plugin's archive, GitOps, and the links of the manual.
+// `go install` from Git, the Helm chart, the OLM bundle, the plugin's archive, GitOps, and the links of the manual.
+// The tests with the build tag installers run the real OLM and Flux.
 package release
 
 import (
@@ -29,6 +30,8 @@ func TestDelivery(t *testing.T) {
 		{"AppOfApps", testAppOfApps},
 		{"InstallYAML", testInstallYAML},
 		{"GitURL", testGitURL(t)},
+		{"Helm", testHelm},
+		{"ChartInArgoCD", testChartInArgoCD},
 		{"Bundle", testBundle},
 	} {
 		t.Run(step.name, func(t *testing.T) {

@@ -22,6 +22,7 @@ func testInstallYAML(e *harness.Env, dist string) {
 	runMainJob(e, plugin)
 	t.Run("ManagerRights", func(t *testing.T) { testManagerRights(e.For(t)) })
 	t.Run("RolesForPeople", func(t *testing.T) { testRolesForPeople(e.For(t), plugin) })
+	t.Run("RoleForPullRequests", func(t *testing.T) { testRoleForPullRequests(e.For(t), plugin) })
 	t.Run("PodSecurity", func(t *testing.T) { testPodSecurity(e.For(t)) })
 	t.Run("Samples", func(t *testing.T) { testSamples(e.For(t), plugin) })
 }

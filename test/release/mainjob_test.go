@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
@@ -44,36 +45,43 @@ spec:
 }
 
 // runMainJob takes a stack to Ready, has a job that is too large explained by the operator and by
-// the plugin in pluginDir, and starts it by raising the quota.
-func runMainJob(e *harness.Env, pluginDir string) {
+// the plugin in pluginDir, and starts it by raising the quota. It returns the job, which then runs.
+func runMainJob(e *harness.Env, pluginDir string) *batchv1.Job {
 	t := e.T
 	t.Helper()
 	e.MustKubectl("wait", "--for=condition=Established", "crd/kueuestacks.kueuestack.io")
 	namespace := e.Namespace(nil)
 	e.WithStdin(stackYAML(e, namespace, 2)).MustKubectl("apply", "--server-side", "-f", "-")
-	e.WaitStack(stackName, v1alpha1.ConditionReady, metav1.ConditionTrue, "")
+	e.WaitStackWithin(harness.InstallTimeout, stackName, v1alpha1.ConditionReady, metav1.ConditionTrue, "")
 	if got := e.MustKubectl("get", "application", "kueue", "-n", sandbox.ArgoCDNamespace, "-o", `jsonpath={.metadata.annotations.example\.com/step}`); got != namespace {
 		t.Errorf("the Application was last written for %q, want %q", got, namespace)
 	}
 
 	job := harness.Job(namespace, "train", namespace, harness.Pods(3))
 	e.Create(job)
+	waitExplained(e, pluginDir, job)
+
+	e.WithStdin(stackYAML(e, namespace, 3)).MustKubectl("apply", "--server-side", "-f", "-")
+	e.WaitStarted(job)
+	e.WaitStack(stackName, v1alpha1.ConditionWorkloadsBlocked, metav1.ConditionFalse, "")
+	return job
+}
+
+// waitExplained waits until the operator and the plugin both say that a job is too large.
+func waitExplained(e *harness.Env, pluginDir string, job *batchv1.Job) {
+	e.T.Helper()
 	e.WaitStack(stackName, v1alpha1.ConditionWorkloadsBlocked, metav1.ConditionTrue, "")
-	for _, args := range [][]string{{"get", "admissionreport"}, {"describe", "job", "train"}} {
+	for _, args := range [][]string{{"get", "admissionreport"}, {"describe", "job", job.Name}} {
 		e.Eventually("kubectl "+strings.Join(args, " ")+" to give the reason", func() error {
-			if out := e.Kubectl(append(args, "-n", namespace)...); !strings.Contains(out.Stdout, v1alpha1.ReasonExceedsMaxQuota) {
+			if out := e.Kubectl(append(args, "-n", job.Namespace)...); !strings.Contains(out.Stdout, v1alpha1.ReasonExceedsMaxQuota) {
 				return fmt.Errorf("got %+v", out)
 			}
 			return nil
 		})
 	}
-	if out := kubectlPlugin(e, pluginDir, "why", "job/train", "-n", namespace); !strings.Contains(out, v1alpha1.ReasonExceedsMaxQuota) {
-		t.Errorf("the plugin does not give the reason:\n%s", out)
+	if out := kubectlPlugin(e, pluginDir, "why", "job/"+job.Name, "-n", job.Namespace); !strings.Contains(out, v1alpha1.ReasonExceedsMaxQuota) {
+		e.T.Errorf("the plugin does not give the reason:\n%s", out)
 	}
-
-	e.WithStdin(stackYAML(e, namespace, 3)).MustKubectl("apply", "--server-side", "-f", "-")
-	e.WaitStarted(job)
-	e.WaitStack(stackName, v1alpha1.ConditionWorkloadsBlocked, metav1.ConditionFalse, "")
 }
 
 // kubectlPlugin has kubectl find the plugin in dir, which is the whole of its PATH.

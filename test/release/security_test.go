@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -106,7 +105,7 @@ func testRolesForPeople(e *harness.Env, plugin string) {
 // testPodSecurity shows that the namespace's level is in force, and that the pod fits a tainted system pool.
 func testPodSecurity(e *harness.Env) {
 	t := e.T
-	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: sandbox.OperatorNamespace, Name: sandbox.OperatorDeployment}}
+	deployment := managerDeployment()
 	e.Get(deployment)
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: deployment.Namespace, Name: "copy"}, Spec: deployment.Spec.Template.Spec}
 

@@ -51,7 +51,12 @@ func (c *Cluster) PublishChart(ctx context.Context, repository, version string) 
 	if err != nil {
 		return err
 	}
-	_, err = c.tool(ctx, programs.Helm, "push", chart, "oci://"+repository,
+	return c.PushChart(ctx, repository, chart)
+}
+
+// PushChart puts a chart's archive in a repository on the Registry's host.
+func (c *Cluster) PushChart(ctx context.Context, repository, archive string) error {
+	_, err := c.tool(ctx, programs.Helm, "push", archive, "oci://"+repository,
 		"--ca-file", c.pair(authority).CertFile(), "--registry-config", c.path("registry-config.json"))
 	return err
 }

@@ -50,6 +50,7 @@ func run(ctx context.Context, args []string) error {
 	flags.StringVar(&d.home, "dir", filepath.Join(cache, "sandbox"), "folder for the cluster's state and logs")
 	flags.BoolVar(&d.forTests, "for-tests", false, "start the cluster that test/e2e attaches to, in place of the demo's")
 	flags.BoolVar(&d.allKinds, "all-kinds", false, "with -for-tests or provision: also what the tests with the build tag kinds need")
+	installers := flags.Bool("installers", false, "with provision: also OLM, Flux and the last release")
 	flags.Usage = func() {
 		fmt.Fprint(os.Stderr, usage)
 		flags.PrintDefaults()
@@ -78,6 +79,11 @@ func run(ctx context.Context, args []string) error {
 		}
 		return cluster.RestartOperator(ctx)
 	case "provision":
+		if *installers {
+			if err := programs.ProvisionInstallers(ctx, os.Stderr); err != nil {
+				return err
+			}
+		}
 		return sandbox.Provision(ctx, os.Stderr, harness.EndToEnd(d.allKinds).Controllers)
 	default:
 		flags.Usage()

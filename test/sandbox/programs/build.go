@@ -28,6 +28,8 @@ type Go struct {
 	Unstable string
 	// Variables are set by the linker, as name=value. $VERSION stands for the version.
 	Variables []string
+	// Tags are build tags, with commas between them.
+	Tags string
 }
 
 type requirement struct{ Path, Version string }
@@ -92,7 +94,7 @@ func (p Program) build(ctx context.Context, progress io.Writer) (string, error) 
 		for _, variable := range p.Go.Variables {
 			flags += " -X " + strings.ReplaceAll(variable, "$VERSION", wanted.Version)
 		}
-		_, err := process.Output(ctx, module, "go", "build", "-ldflags", flags, "-o", filepath.Join(dir, p.Name), p.Go.Package)
+		_, err := process.Output(ctx, module, "go", "build", "-tags", p.Go.Tags, "-ldflags", flags, "-o", filepath.Join(dir, p.Name), p.Go.Package)
 		return err
 	})
 	return filepath.Join(dir, p.Name), err
