@@ -54,7 +54,8 @@ func TestInactiveQueuesComeFirstThoughNoJobWaits(t *testing.T) {
 }
 
 func TestKueueIsDownAndThereIsNoStack(t *testing.T) {
-	e := harness.Shared(t)
+	t.Parallel()
+	e := withoutCluster(t)
 	// This is what Kueue writes for a queue that is created below a cycle.
 	cyclic := ct.ClusterQueue("cyclic", "a", ct.Quota("plain", "cpu=1"))
 	cyclic.Status.Conditions = []metav1.Condition{{Type: kueue.ClusterQueueActive, Status: metav1.ConditionFalse, Reason: "Ready", Message: "Can admit new workloads"}}

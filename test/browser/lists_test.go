@@ -11,7 +11,6 @@ import (
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	ct "github.com/kueuestack/kueuestack/internal/cluster/clustertest"
-	"github.com/kueuestack/kueuestack/test/harness"
 )
 
 // crowd has ten idle queues with a blocked job each, a full queue, one with a long line, and a cohort with a loan.
@@ -48,7 +47,7 @@ func crowd() []cluster.Object {
 
 func TestACrowdedCluster(t *testing.T) {
 	t.Parallel()
-	e := harness.Shared(t)
+	e := withoutCluster(t)
 	shared := openSnapshot(e, scene(e, crowd()...))
 	focused := func(b *tab, job string) { b.until(`want => document.activeElement?.text === want`, job) }
 

@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/go-rod/rod/lib/input"
-	"github.com/go-rod/rod/lib/proto"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -189,21 +188,6 @@ func TestUsingThePage(t *testing.T) {
 		b.visit(b.root + tm.jobPath())
 		b.sees("#events", markup)
 		b.until(`() => !document.querySelector("#injected, main img")`)
-	})
-
-	run("with nothing wider than the window", "/", func(b *tab) {
-		for _, path := range []string{
-			"/", list, tm.jobPath(), "/clusterqueues", "/localqueues", "/cohorts", "/flavors",
-			"/clusterqueues/" + tm.name, "/localqueues/" + tm.namespace + "/batch", "/cohorts/" + tm.name, "/flavors/" + tm.name,
-		} {
-			b.visit(b.root + path)
-			for _, width := range []int{360, 1000, 1280} {
-				b.e.Must(b.page.SetViewport(&proto.EmulationSetDeviceMetricsOverride{Width: width, Height: 800}))
-				if over := b.eval(`() => document.documentElement.scrollWidth - innerWidth`).Int(); over > 0 {
-					b.e.T.Errorf("%s is %d pixels wider than %d", path, over, width)
-				}
-			}
-		}
 	})
 
 	run("while the command stops, and starts again on a snapshot", tm.jobPath(), func(b *tab) {

@@ -5,13 +5,24 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"testing"
 	"time"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	ct "github.com/kueuestack/kueuestack/internal/cluster/clustertest"
 	"github.com/kueuestack/kueuestack/internal/cluster/snapshot"
 	"github.com/kueuestack/kueuestack/test/harness"
+	"github.com/kueuestack/kueuestack/test/sandbox"
 )
+
+// withoutCluster is for a test that shows only a snapshot.
+func withoutCluster(t *testing.T) *harness.Env {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs Chromium")
+	}
+	return &harness.Env{Cluster: &sandbox.Cluster{Dir: t.TempDir(), Kubeconfig: os.DevNull}, T: t}
+}
 
 // scene writes a snapshot of objects that are too many, or too disruptive, for the shared cluster.
 func scene(e *harness.Env, objects ...cluster.Object) (path string) {
