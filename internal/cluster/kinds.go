@@ -62,7 +62,7 @@ const (
 	KindPod Kind = "Pod"
 	// KindEvent matters with reason FailedCreate only.
 	KindEvent Kind = "Event"
-	// KindDeployment matters for Kueue's controller only.
+	// KindDeployment matters for Kueue's controller and the operator only.
 	KindDeployment Kind = "Deployment"
 	// KindConfigMap matters for the one that a Controller names only.
 	KindConfigMap Kind = "ConfigMap"

@@ -71,7 +71,7 @@ func (s *State) table(kind Kind) table {
 		KindLimitRange:            inNamespaces(c.LimitRanges),
 		KindRuntimeClass:          named(c.RuntimeClasses),
 		KindPriorityClass:         named(c.PriorityClasses),
-		KindDeployment:            inNamespaces(c.Controllers),
+		KindDeployment:            deployments{c},
 		KindConfigMap:             inNamespaces(c.configFiles),
 
 		KindProvisioningRequestConfig: named(c.ProvisioningRequestConfigs),

@@ -56,6 +56,8 @@ type Catalog struct {
 	RuntimeClasses          map[string]*nodev1.RuntimeClass
 	PriorityClasses         map[string]*schedulingv1.PriorityClass
 	Controllers             map[Name]*Controller
+	// Operators says of each Deployment of KueueStack's operator whether it has an available pod.
+	Operators map[Name]bool
 
 	ProvisioningRequestConfigs map[string]*kueue.ProvisioningRequestConfig
 	MultiKueueConfigs          map[string]*kueue.MultiKueueConfig
@@ -135,6 +137,7 @@ func (c *Catalog) Clone() Catalog {
 	clone.RuntimeClasses = copied(c.RuntimeClasses)
 	clone.PriorityClasses = copied(c.PriorityClasses)
 	clone.Controllers = copied(c.Controllers)
+	clone.Operators = copied(c.Operators)
 	clone.Unread = copied(c.Unread)
 	clone.configFiles = copied(c.configFiles)
 	return clone

@@ -152,6 +152,9 @@ func (s *State) putPlatformObject(object Object) bool {
 }
 
 func (s *State) putController(deployment *appsv1.Deployment) bool {
+	if IsOperator(deployment) {
+		return s.putOperator(deployment)
+	}
 	controller := ControllerOf(deployment)
 	if controller == nil {
 		return s.Remove(KindDeployment, deployment.Namespace, deployment.Name)

@@ -46,6 +46,12 @@ func Install(from *v1alpha1.Install) *v1alpha1.Install {
 // controller writes the least Deployment that says the same of Kueue: its
 // version, feature gates and configuration file. Other Deployments are left out.
 func controller(meta metav1.ObjectMeta, from *appsv1.Deployment) cluster.Object {
+	if cluster.IsOperator(from) {
+		return &appsv1.Deployment{
+			ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Selector: cluster.OperatorSelector()},
+			Status: appsv1.DeploymentStatus{AvailableReplicas: from.Status.AvailableReplicas},
+		}
+	}
 	kueue := cluster.ControllerOf(from)
 	if kueue == nil {
 		return nil

@@ -84,6 +84,8 @@ func kueueHealth(k query.KueueStatus) terminal.Styled {
 func (p *answerPrinter) stack(s *query.StackStatus) {
 	health := terminal.Red("is not ready")
 	switch {
+	case s.OperatorDown:
+		health = terminal.Red("is not kept: the operator has no available pod. This is what it last wrote")
 	case !s.Observed:
 		health = terminal.Yellow("has a spec that the operator has not seen yet")
 	case meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ConditionReady):

@@ -53,7 +53,9 @@ type KueueStatus struct {
 type StackStatus struct {
 	Name string `json:"name"`
 	// Observed says that the operator has seen the current spec.
-	Observed        bool                      `json:"observed"`
+	Observed bool `json:"observed"`
+	// OperatorDown says that the rest is what the operator last wrote, since it has no available pod.
+	OperatorDown    bool                      `json:"operatorDown,omitempty"`
 	Conditions      []metav1.Condition        `json:"conditions,omitempty"`
 	Findings        []v1alpha1.Finding        `json:"findings,omitempty"`
 	OmittedFindings int32                     `json:"omittedFindings,omitempty"`
@@ -130,7 +132,7 @@ func (v *View) Status(name string) (*Status, error) {
 		if stack := state.Stacks[stackName]; name == "" || name == stackName {
 			status.Stacks = append(status.Stacks, StackStatus{
 				Name: stackName, Observed: stack.Status.ObservedGeneration == stack.Generation, Conditions: stack.Status.Conditions,
-				Findings: stack.Status.Findings, OmittedFindings: stack.Status.OmittedFindings,
+				OperatorDown: state.OperatorDown(), Findings: stack.Status.Findings, OmittedFindings: stack.Status.OmittedFindings,
 				Retiring: stack.Status.Retiring, OmittedRetiring: stack.Status.OmittedRetiring,
 			})
 		}
