@@ -18,8 +18,6 @@ type Area struct {
 	// Name is the label's value, and Path the name of the same Domain in a Level.
 	Name, Path string
 	Split
-	// Fits counts pods like the flavor's Pod.
-	Fits     int32
 	Nodes    int
 	Children []*Area
 
@@ -43,15 +41,8 @@ func (a *Area) IsNode() bool { return a.Nodes == 1 && len(a.Children) == 0 }
 // Unlabelled names the Area of the nodes that lack the label of a level. No label has such a value.
 const Unlabelled = "(no label)"
 
-func areasOf(layout *topology.Flavor, rooms map[*cluster.Node]*nodeRoom, main corev1.ResourceName, levels []Level) *Area {
-	fits := map[[2]string]int32{}
-	for _, level := range levels {
-		for _, domain := range level.Domains {
-			fits[[2]string{level.Level, domain.Name}] = domain.Fits
-		}
-	}
+func areasOf(layout *topology.Flavor, rooms map[*cluster.Node]*nodeRoom, main corev1.ResourceName) *Area {
 	add := func(parent, child *Area) {
-		child.Fits = fits[[2]string{child.Level, child.Path}]
 		parent.Children, parent.Nodes = append(parent.Children, child), parent.Nodes+child.Nodes
 		parent.Split = Split{parent.Used.Plus(child.Used), parent.Outside.Plus(child.Outside), parent.Unusable.Plus(child.Unusable), parent.Free.Plus(child.Free)}
 	}

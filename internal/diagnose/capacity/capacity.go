@@ -120,7 +120,7 @@ func (inv *inventory) flavor(name string, quota *flavorQuota, question Question)
 	flavor.Pod = &pod.Pod
 	flavor.Levels, flavor.Largest = inv.domains(layout, rooms, pod, offer)
 	if question.Areas {
-		flavor.Whole = areasOf(layout, rooms, pod.main, flavor.Levels)
+		flavor.Whole = areasOf(layout, rooms, pod.main)
 	}
 	flavor.Caveats = inv.caveats(layout, offer)
 	return flavor

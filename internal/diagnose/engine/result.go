@@ -35,11 +35,13 @@ func (r *Result) Quota(clusterQueue string) *quota.Node {
 	return nil
 }
 
-// Assign returns the quota that Kueue would give a job that waits for it, if it fits. The node is that of its
-// ClusterQueue, in a copy of the tree that a simulation may have charged.
+// Assign returns the quota that Kueue would give a job that waits for it, if it fits, whatever the room on the nodes.
+// The node is that of its ClusterQueue, in a copy of the tree that a simulation may have charged.
 func (r *Result) Assign(member *diagnose.Member, node *quota.Node) ([]cluster.Usage, bool) {
 	if q := r.Queues[member.Class.ClusterQueue]; q != nil {
-		return q.In(node.Tree).Assign(member.Class.Requests)
+		byQuota := q.In(node.Tree)
+		byQuota.Room = nil
+		return byQuota.Assign(member.Class.Requests)
 	}
 	return nil, false
 }

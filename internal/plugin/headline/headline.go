@@ -240,7 +240,7 @@ func Where(namespace string) string {
 }
 
 // Sentence ends a text with one full stop.
-func Sentence(text string) string { return strings.TrimRight(text, ". ") + "." }
+func Sentence(text string) string { return strings.TrimRight(text, ".,; ") + "." }
 
 // Age words the time since a moment, as kubectl does.
 func Age(since, now time.Time) string { return duration.HumanDuration(max(0, now.Sub(since))) }

@@ -85,7 +85,7 @@ func (l *List) row(e *query.QueueEntry) []terminal.Styled {
 	return []terminal.Styled{
 		terminal.Plain(e.Namespace), terminal.Plain(strings.ToLower(e.Kind) + "/" + e.Name), terminal.Plain(queue), l.Style(e.Outlook, string(e.Outlook)),
 		terminal.Plain(Size(e)), terminal.Plain(priority), terminal.Plain(place), terminal.Plain(headline.Age(e.Since.Time, l.Diagnosis.Now)),
-		terminal.Plain(cause), l.expected(e),
+		terminal.Plain(cause), l.Expected(e),
 	}
 }
 
@@ -114,7 +114,8 @@ func Size(e *query.QueueEntry) string {
 	return prose.Join(append([]string{headline.Count(int(e.Pods), "pod")}, plain...))
 }
 
-func (l *List) expected(e *query.QueueEntry) terminal.Styled {
+// Expected says when an entry starts or ends.
+func (l *List) Expected(e *query.QueueEntry) terminal.Styled {
 	now := l.Diagnosis.Now
 	switch f := e.Forecast; {
 	case f != nil:

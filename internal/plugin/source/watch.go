@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/cluster/observe"
 	"github.com/kueuestack/kueuestack/internal/plugin/query"
@@ -23,6 +24,7 @@ import (
 
 const (
 	publishedInterval = 3 * time.Second
+	reportsInterval   = 15 * time.Second
 	// idleAfter is how long polling goes on after the last Read. An open page reads more often than that.
 	idleAfter   = 15 * time.Second
 	readTimeout = 10 * time.Second
@@ -39,6 +41,7 @@ type Watch struct {
 	watcher   *observe.Watcher
 	namespace string
 	polled    atomic.Pointer[polled]
+	reports   atomic.Pointer[polledReports]
 	// lastRead is in Unix seconds.
 	lastRead  atomic.Int64
 	events    *cache.LRUExpireCache
@@ -56,6 +59,7 @@ func (c *Live) Watch(ctx context.Context, namespace string) (*Watch, error) {
 	watcher, err := observe.NewWatcher(c.config, namespace)
 	w := &Watch{live: c, watcher: watcher, namespace: namespace, events: cache.NewLRUExpireCache(eventsKept)}
 	w.polled.Store(&polled{})
+	w.reports.Store(&polledReports{})
 	return w, err
 }
 
@@ -74,7 +78,10 @@ func (w *Watch) Run(ctx context.Context, changed func()) {
 	})
 	background.Go(func() {
 		if w.watcher.WaitForSync(ctx) == nil { // Only then are the user's rights known.
-			wait.UntilWithContext(ctx, func(ctx context.Context) { w.pollPublished(ctx, changed) }, publishedInterval)
+			wait.UntilWithContext(ctx, func(ctx context.Context) {
+				w.pollPublished(ctx, changed)
+				w.pollReports(ctx)
+			}, publishedInterval)
 		}
 	})
 	for {
@@ -125,6 +132,25 @@ func (last *polled) after(view *query.View, err error) *polled {
 	return &polled{&kept, err}
 }
 
+type polledReports struct {
+	at      time.Time
+	reports map[string]*v1alpha1.AdmissionReport
+}
+
+// pollReports keeps the operator's forecasts for a user who needs nothing else of it, so that the page agrees with why.
+func (w *Watch) pollReports(ctx context.Context) {
+	if time.Since(time.Unix(w.lastRead.Load(), 0)) > idleAfter || time.Since(w.reports.Load().at) < reportsInterval {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	view := w.view()
+	if view.NeedsPublished() || w.live.AddReports(ctx, &view) != nil {
+		view.Reports = nil // The user's own forecasts stand.
+	}
+	w.reports.Store(&polledReports{view.Now, view.Reports})
+}
+
 func (w *Watch) view() query.View {
 	view := query.View{Now: time.Now(), Namespace: w.namespace, Confined: w.namespace != ""}
 	w.watcher.View(func(state *cluster.State) { view.State = state.Clone() })
@@ -135,7 +161,7 @@ func (w *Watch) view() query.View {
 func (w *Watch) Read() (query.View, observe.Health) {
 	w.lastRead.Store(time.Now().Unix())
 	health, view := w.heartbeat.amend(w.watcher.Health()), w.view()
-	if view.NeedsPublished() {
+	if view.Reports = w.reports.Load().reports; view.NeedsPublished() {
 		last := w.polled.Load()
 		view.Published, health.Err = last.published, cmp.Or(health.Err, last.err)
 		health.Synced = health.Synced && view.Published != nil

@@ -88,7 +88,7 @@ func capacityPage(m *model, r *http.Request) page {
 		}
 		shown := areas[len(areas)-1]
 		if view.Title = areaName(shown); domain != "" {
-			f = flavorCapacity{Name: f.Name, Facts: f.Facts}
+			f = flavorCapacity{Name: f.Name, Facts: headline.Count(shown.Nodes, "node")}
 		}
 		f.Map = m.mapOf(flavor, shown, marks{})
 	}

@@ -78,7 +78,7 @@ func (m *model) workOf(jobs []*job, scope url.Values) work {
 		for _, own := range queues {
 			j := own[0]
 			c.OmittedJobs, c.Queues = c.OmittedJobs-len(own), append(c.Queues, causeInQueue{
-				Queue: queueOf(j), Count: len(own), Message: new(m.Explain(&j.Member)).Cause(),
+				Queue: queueOf(j), Count: len(own), Message: new(m.ExplainGroup(&query.Group{Members: []*diagnose.Member{&j.Member}})).Cause(),
 				Example: link{j.Namespace + "/" + j.Job.Name, linkOf(j).URL}, Age: m.age(j.Since),
 			})
 		}

@@ -24,6 +24,7 @@ type jobView struct {
 	Headline      string
 	// Cause is the first sentence of the message, and Further the rest.
 	Cause, Further string
+	Start          *start
 	Evictions      *evictions
 	// Standing says whether the wait is for admission or for pods, and how long it has been.
 	Standing     string
@@ -124,14 +125,14 @@ func (s *Server) jobPage(m *model, r *http.Request) page {
 	}
 	e := m.Explain(&j.Member)
 	view := jobView{
-		Explanation: e, State: stateOf(j), Evictions: m.evictionsOf(e.History), Waits: j.Waits(), Standing: m.standing(j, &e),
+		Explanation: e, State: stateOf(j), Start: m.startOf(&e), Evictions: m.evictionsOf(e.History), Waits: j.Waits(), Standing: m.standing(j, &e),
 		NamespaceLink: link{j.Namespace, withQuery("/workloads", map[string][]string{byNamespace: {j.Namespace}})},
-		Headline:      headline.Job(&e, ""), Caveat: headline.Caveat(e.Source, e.Incomplete),
+		Headline:      headline.Job(&e, ""), Caveat: strings.TrimSpace(headline.Caveat(e.Source, e.Incomplete) + " " + headline.ReportAge(e.Report, m.Now)),
 		Phases: phasesOf(&e), Path: m.pathOf(j, &e),
 		Needs: m.needs(&e), Requests: m.requests(j, &e), Holders: m.holders(e.Holders),
 		HoldersTitle: headline.HoldersTitle(e.Holders), Room: roomOf(e.Placement), Map: m.placementMap(&e),
 	}
-	view.Cause, view.Further, _ = strings.Cut(e.Cause(), ". ")
+	view.Cause, view.Further, _ = strings.Cut(headline.Sentence(e.Cause()), ". ")
 	if view.Further != "" {
 		view.Cause += "."
 	}

@@ -26,7 +26,7 @@ type nodeMap struct {
 	Sections []mapSection
 	// Note says what a row is, and what is left out.
 	Note string
-	// Marked says that the legend must explain the marks.
+	// Marked says that some row has a holder's number.
 	Marked bool
 	Whole  link
 }
@@ -99,7 +99,10 @@ func (m *model) placementMap(e *answer.Explanation) *nodeMap {
 	}
 	k.markHolders(flavor.Whole, e.Holders, false)
 	drawn := m.mapOf(flavor, shown, k)
-	drawn.Marked, drawn.Whole = true, link{"All of flavor " + flavor.Name, areaURL(flavor.Name, flavor.Whole)}
+	if drawn.Marked = len(k.holders) > 0; drawn.Marked {
+		drawn.Note += " A number marks who is in the way."
+	}
+	drawn.Whole = link{"All of flavor " + flavor.Name, areaURL(flavor.Name, flavor.Whole)}
 	return drawn
 }
 
@@ -136,10 +139,11 @@ func (m *model) mapOf(flavor *capacity.Flavor, top *capacity.Area, k marks) *nod
 	drawn := &nodeMap{}
 	var first mapRow
 	var level string
+	alone := len(layout.Sections) == 1 && len(layout.Sections[0].Columns) == 1
 	for _, section := range layout.Sections {
 		s := mapSection{mapArea: head(section.Area)}
 		for _, column := range section.Columns {
-			c := mapColumn{mapArea: head(column.Area), Wide: column.Wide()}
+			c := mapColumn{mapArea: head(column.Area), Wide: column.Wide() || alone}
 			for _, row := range column.Rows {
 				r := rowOf(row, main, k.holders[row.Area])
 				r.mapArea = head(row.Area)

@@ -35,6 +35,7 @@ type object struct {
 	OmittedQuota int
 	Facts        []fact
 	Conditions   []note
+	Schedule     *schedule
 	Shares       *shares
 	Cohorts      cohortTree
 	Rows         []row
@@ -69,6 +70,9 @@ func textFact[S ~string](label string, values ...S) fact {
 func (m *model) objectPage(o object, scope url.Values) page {
 	jobs := m.filter(scope)
 	first, _ := firstOf(jobs, objectRows)
+	if scope.Has(byClusterQueue) || scope.Has(byLocalQueue) {
+		o.Schedule = m.scheduleOf(jobs)
+	}
 	for i := range o.Conditions {
 		if c := &o.Conditions[i]; len(o.Problems.Problems) > 0 && c.Detail == kueue.ClusterQueueActiveReasonReady {
 			c.Tone, c.Detail, c.Text = toneNeutral, "", "Kueue does not report the cause above."

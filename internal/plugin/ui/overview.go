@@ -34,8 +34,10 @@ type overview struct {
 
 type stackCard struct {
 	Name, KueueVersion string
-	Notes              []note
-	OmittedFindings    int
+	// Doubt says why the conditions may no longer hold.
+	Doubt           string
+	Notes           []note
+	OmittedFindings int
 }
 
 func overviewPage(m *model, _ *http.Request) page {
@@ -52,7 +54,7 @@ func overviewPage(m *model, _ *http.Request) page {
 	if paused < 0 {
 		paused = len(m.problems)
 	}
-	o.Broken, o.Paused = listOf("broken", "What is broken", m.problems[:paused]), listOf("paused", "Paused or starting", m.problems[paused:])
+	o.Broken, o.Paused = listOf("broken", "What is broken", m.problems[:paused]), listOf("paused", "Queues that admit nothing for now", m.problems[paused:])
 
 	names, omitted := firstOf(m.busiestQueues(), overviewQueues)
 	for _, name := range names {
@@ -100,6 +102,17 @@ func (m *model) stackCard(stack *v1alpha1.KueueStack) stackCard {
 	}
 	for _, finding := range findings {
 		card.Notes = append(card.Notes, note{Tone: toneNeutral, Title: "Finding", Detail: finding.Reason, Text: headline.Sentence(finding.Message) + " " + finding.Cure})
+	}
+	switch {
+	case m.State.OperatorDown():
+		card.Doubt = "The operator is down. This is what it last wrote."
+	case len(card.Notes) > 0 && stack.Status.ObservedGeneration < stack.Generation:
+		card.Doubt = "The operator has yet to see the last edit. This is from before it."
+	default:
+		return card
+	}
+	for i := range card.Notes {
+		card.Notes[i].Tone = toneAbsent
 	}
 	return card
 }

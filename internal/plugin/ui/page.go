@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"html/template"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,7 +22,7 @@ type templates map[string]*template.Template
 
 func parseTemplates(command func(*v1alpha1.Patch) string) templates {
 	functions := template.FuncMap{"number": headline.Number, "count": headline.Count, "command": command, "tone": toneOf, "badge": badgeOf, "lentNote": lentNote}
-	shared := template.Must(template.New("layout.html").Funcs(functions).ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/map.html"))
+	shared := template.Must(template.New("layout.html").Funcs(functions).ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/map.html", "templates/schedule.html"))
 	parsed := templates{}
 	for _, name := range []string{"overview", "workloads", "job", "index", "object", "capacity", "node", "message"} {
 		parsed[name] = template.Must(template.Must(shared.Clone()).ParseFS(files, "templates/"+name+".html"))
@@ -87,9 +88,21 @@ func frameOf(p page, m *model, origin string) frame {
 		if m.kueueDown && p.Section != sectionOverview {
 			f.Notices = append(f.Notices, message{toneBlocked, "Kueue is down.", "Its controller has no available pod, so no job is admitted. The overview has the fix."})
 		}
-		f.Notices = append(f.Notices, m.limits()...)
+		f.Notices = slices.Concat(f.Notices, m.operatorAway(), m.limits())
 	}
 	return f
+}
+
+// operatorAway warns that what the operator has written is old. One who cannot read its Deployment can tell by a report.
+func (m *model) operatorAway() []message {
+	if m.State.OperatorDown() {
+		return []message{{toneWaiting, "The operator is down.",
+			"Its Deployment has no available pod, so no edit of a stack is applied, and its conditions and reports are old. An admin must look at its pods and their Events."}}
+	}
+	if age := m.ReportAge(m.Namespace); m.Namespace != "" && age.InDoubt() {
+		return []message{{toneWaiting, "The causes may be old.", headline.ReportAge(age, m.Now)}}
+	}
+	return nil
 }
 
 // limits says what the user's rights leave out.

@@ -131,7 +131,7 @@ func TestPagingShowsEachJobOnceAndKeepsTheFilter(t *testing.T) {
 func TestNoPageGrowsWithTheCluster(t *testing.T) {
 	const limit = 200 << 10
 	server := serverOf(sourceOf(ct.Busy(300, 6000, 6000)))
-	for _, path := range []string{"/", "/workloads", "/clusterqueues", "/localqueues", "/cohorts", "/flavors/spot", "/jobs/team-0/Job/job-3000"} {
+	for _, path := range []string{"/", "/workloads", "/clusterqueues", "/localqueues", "/cohorts", "/flavors/spot", "/jobs/team-0/Job/job-3000", "/clusterqueues/team-0", "/capacity"} {
 		page := get(server, path)
 		if page.expect(t, http.StatusOK); len(page.html) > limit {
 			t.Errorf("%s has %d bytes, want at most %d", path, len(page.html), limit)

@@ -3,10 +3,31 @@ package ui
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	ct "github.com/kueuestack/kueuestack/internal/cluster/clustertest"
 )
+
+func TestNoLinkOfAMapIsDeadOrBreaksThePolicy(t *testing.T) {
+	unlabelled := ct.Node("stray", ct.Pool, "h100", ct.Host, "stray")
+	state := ct.State(append(ct.Racks("h100", 2, 2, 2, "x.io/gpu=8"), ct.Namespace("ml", nil), unlabelled, ct.Flavor("no-nodes", map[string]string{"pool": "none"}),
+		ct.ClusterQueue("training", "", ct.Quota("h100", "x.io/gpu=64")), ct.LocalQueue("ml", "training"),
+		ct.Placed(ct.Gang("ml", "running", "training", 1, "x.io/gpu=8", ct.Unconstrained()), "h100", "r1-n1=1"),
+		ct.Gang("ml", "waiting", "training", 4, "x.io/gpu=8", ct.Required(ct.Rack)))...)
+	pages := crawl(serverOf(sourceOf(state)))
+	for path, page := range pages {
+		if page.expect(t, http.StatusOK); strings.Contains(page.html, "NaN") || strings.Contains(page.html, "ZgotmplZ") || strings.Contains(page.html, " style=") {
+			t.Errorf("%s has a bad attribute:\n%s", path, page.html)
+		}
+	}
+	for path, phrase := range map[string]string{
+		"/capacity": "No node of this cluster has the flavor's labels", "/capacity/h100?domain=b2%2Fr3": "rack r3",
+		"/capacity/h100?domain=%28no+label%29": "stray", "/nodes/r1-n1": "running Job in ml",
+	} {
+		pages[path].expect(t, http.StatusOK, phrase)
+	}
+}
 
 func TestAJobsPageShowsItsRacksAndThePodInItsWay(t *testing.T) {
 	state := ct.State(append(ct.Racks("h100", 1, 1, 2, "x.io/gpu=8"), ct.Namespace("ml", nil),

@@ -89,6 +89,9 @@ func (m *model) brokenHeadline() string {
 }
 
 func (m *model) unreadyStacks() (notices []message) {
+	if m.State.OperatorDown() {
+		return nil
+	}
 	for _, name := range sortedKeys(m.State.Stacks) {
 		if ready := meta.FindStatusCondition(m.State.Stacks[name].Status.Conditions, v1alpha1.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue {
 			notices = append(notices, message{toneWaiting, "KueueStack " + name + " is not ready.", ready.Message})

@@ -41,12 +41,22 @@ func TestStates(t *testing.T) {
 			[]string{"Kueue is not installed"}},
 		"no rights at all": {func(r *observation) { r.Namespace = "default"; forbid(cluster.KindWorkload)(r) }, "/", 403,
 			[]string{"You may not list Workloads", "namespace default", "-n"}},
-		"some rights":       {forbid(cluster.KindPod), "/", 200, []string{"no right to list pods"}},
-		"forbidden object":  {forbid(cluster.KindClusterQueue), "/clusterqueues/other", 403, []string{"You may not read ClusterQueue other"}},
-		"absent object":     {func(*observation) {}, "/clusterqueues/other", 404, []string{"ClusterQueue other does not exist"}},
-		"absent job":        {func(*observation) {}, "/jobs/vision/Job/other", 404, []string{"Kueue has no Job vision/other"}},
-		"another namespace": {func(r *observation) { r.Namespace = "vision" }, "/jobs/other/Job/train", 403, []string{"You may not read Job other/train"}},
-		"unknown address":   {func(*observation) {}, "/nowhere", 404, []string{"no such page"}},
+		"some rights":             {forbid(cluster.KindPod), "/", 200, []string{"no right to list pods"}},
+		"forbidden object":        {forbid(cluster.KindClusterQueue), "/clusterqueues/other", 403, []string{"You may not read ClusterQueue other"}},
+		"absent object":           {func(*observation) {}, "/clusterqueues/other", 404, []string{"ClusterQueue other does not exist"}},
+		"absent job":              {func(*observation) {}, "/jobs/vision/Job/other", 404, []string{"Kueue has no Job vision/other"}},
+		"another namespace":       {func(r *observation) { r.Namespace = "vision" }, "/jobs/other/Job/train", 403, []string{"You may not read Job other/train"}},
+		"absent map":              {func(*observation) {}, "/capacity/gone", 404, []string{"ResourceFlavor gone does not exist"}},
+		"a report that is behind": {func(r *observation) { r.Namespace, r.Published = "vision", &query.Published{} }, "/", 200, []string{"The causes may be old", "may not be running"}},
+		"an inactive queue that cannot be read": {func(r *observation) {
+			r.State = ct.State(ct.With(ct.LocalQueue("vision", "vision"), func(q *kueue.LocalQueue) {
+				q.Status.Conditions = []metav1.Condition{{Type: kueue.LocalQueueActive, Status: metav1.ConditionFalse, Reason: "ClusterQueueIsInactive"}}
+			}))
+			forbid(cluster.KindClusterQueue)(r)
+		}, "/", 200, []string{"1 LocalQueue admits nothing", "ClusterQueueIsInactive"}},
+		"a LocalQueue that leads nowhere": {func(r *observation) { r.State = ct.State(ct.LocalQueue("vision", "gone")) }, "/", 200,
+			[]string{"1 LocalQueue admits nothing", "ClusterQueueNotFound", "Create ClusterQueue gone"}},
+		"unknown address": {func(*observation) {}, "/nowhere", 404, []string{"no such page"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			from := sourceOf(teams())
