@@ -126,6 +126,10 @@ test-compat: ## Run the end-to-end tests and those of test-kinds and test-instal
 demo: ## Start a local cluster, show the operator at work, and clean up.
 	go run ./test/demo
 
+.PHONY: sample
+sample: ## Play a day of a busy GPU cluster on real Kueue, and write it to docs/sample.json.gz.
+	go run ./test/cmd/sample docs/sample.json.gz
+
 .PHONY: bench
 bench: ## Measure against Kueue and kubectl. SIZES is a list of small, 1500, 15000, 50000 and distinct.
 	go run ./test/bench -sizes $(or $(SIZES),small)

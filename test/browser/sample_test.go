@@ -37,6 +37,24 @@ func (b *tab) fitsAndShoots(name string) {
 	}
 }
 
+// illustrates saves a part of the page as one of the manual's images.
+func (b *tab) illustrates(name, from, to string) {
+	b.e.T.Helper()
+	folder := os.Getenv(screenshotsVariable)
+	if folder == "" {
+		return
+	}
+	const width, margin = 1280, 24
+	b.e.Must(b.page.SetViewport(&proto.EmulationSetDeviceMetricsOverride{Width: width, Height: 4000}))
+	edge := func(selector, side string) float64 {
+		return b.eval(`() => document.querySelector("` + selector + `").getBoundingClientRect().` + side).Num()
+	}
+	top := max(0, edge(from, "top")-margin)
+	picture, err := b.patient().Screenshot(false, &proto.PageCaptureScreenshot{Clip: &proto.PageViewport{Y: top, Width: width, Height: edge(to, "bottom") + margin - top, Scale: 1}})
+	b.e.Must(err)
+	b.e.Must(os.WriteFile(filepath.Join(folder, name+".png"), picture, 0o644))
+}
+
 func TestEveryViewOfTheSample(t *testing.T) {
 	t.Parallel()
 	shared := openSnapshot(withoutCluster(t), sample)
@@ -46,30 +64,40 @@ func TestEveryViewOfTheSample(t *testing.T) {
 			b.fitsAndShoots(name)
 		})
 	}
-	view("overview", "/", "main", "3 jobs are blocked", "All 12 ClusterQueues", "LocalQueue climate/archive")
+	view("overview", "/", "main", "3 jobs are blocked", "96 of 96 used · 96 waiting", "All 12 ClusterQueues", "LocalQueue climate/archive")
 	view("workloads", "/workloads", "#results", "Failed", "Succeeded")
 	view("queues", "/clusterqueues", "main", "1–12 of 12")
-	view("queue", "/clusterqueues/evals", "#quota", "4 borrowed")
+	view("queue", "/clusterqueues/evals", "#timeline", "eval-108", "eval-113", "BorrowingLimitReached · starts 14:", "like jobs")
+	view("queue-of-gangs", "/clusterqueues/robotics", "#timeline", "grasp-policy", "ends 19:00", "rl-sweep")
 	view("localqueues", "/localqueues", ".marked", "Paused")
 	view("localqueue", "/localqueues/climate/archive", "#broken", "stopPolicy is Hold")
 	view("cohorts", "/cohorts", "main", "12 ClusterQueues")
-	view("cohort", "/cohorts/research", "#shares", "biology 1 8 of 384 nvidia.com/gpu 21", "language 2 Nothing 0", "preempts first")
+	view("cohort", "/cohorts/research", "#shares", "biology 1 8 of 400 nvidia.com/gpu 20", "language 2 Nothing 0", "preempts first")
 	view("flavors", "/flavors", "main", "example.com/pool=h100")
 	view("flavor", "/flavors/l4", "main", "chat-api")
-	view("capacity", "/capacity", "#flavor-h100", "384 nvidia.com/gpu: 324 in use, 17 unusable, 43 free.", "rack r3 39 free", "Cordoned 8 r3-n6")
+	view("capacity", "/capacity", "#flavor-h100", "384 nvidia.com/gpu: 326 in use, 17 unusable, 41 free.", "rack r3 36 free", "Cordoned 8 r3-n6")
 	view("rack", "/capacity/h100?domain=b1/r3", "main", "h100 / block b1", "r3-n6")
-	view("node", "/nodes/r3-n1", "main", "notebook", "Why waiting jobs do not use it")
+	view("node", "/nodes/r8-n5", "main", "notebook", "Why waiting jobs do not use it")
 	view("blocked", "/jobs/interns/Job/big-idea", ".verdict", "ExceedsMaxQuota")
-	view("no-room", "/jobs/vision/Job/finetune", "#placement", "rack r3 Nearest")
+	view("no-room", "/jobs/vision/Job/finetune", "#forecast, #placement", "After the end of Job interns/debug-run", "rack r3 Nearest")
 	view("preempted", "/jobs/robotics/Job/rl-sweep", "#evictions", "Preempted by Job assistant/rlhf", "2h ago", "1 × Preempted")
 	view("running", "/jobs/assistant/Deployment/chat-api", ".verdict", "is running")
 
+	shared.run("the manual's images", "/capacity", func(b *tab) {
+		b.illustrates("ui-capacity", "#flavor-h100", "#flavor-h100")
+		b.visit(b.root + "/clusterqueues/evals")
+		b.sees("#timeline", "Range of its start or end")
+		b.illustrates("ui-timeline", "#timeline", "#timeline")
+		b.visit(b.root + "/jobs/vision/Job/finetune")
+		b.illustrates("ui-job", "header", "#path")
+	})
+
 	shared.run("from a job to who is in its way", "/jobs/vision/Job/finetune", func(b *tab) {
-		b.sees("#holders", "1 notebook Pod in interns")
+		b.sees("#holders", "1 debug-run Job in interns")
 		b.until(`() => [...document.querySelectorAll(".map .marker")].map(mark => mark.parentElement.innerText.split(/\s+/).join(" ")).join() === "r3-n1 1"`)
 		b.until(`() => new Set([".bar-used", ".map-outside", ".map-unusable", ".map-free"].map(part => getComputedStyle(document.querySelector(".map li " + part)).fill)).size === 4`)
 		b.click(".map a:has(.marker)")
-		b.sees("#occupants", "notebook Pod in interns outside Kueue")
+		b.sees("#occupants", "debug-run Job in interns")
 	})
 }
 

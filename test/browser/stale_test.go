@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kueuestack/kueuestack/test/harness"
+	"github.com/kueuestack/kueuestack/test/sandbox"
 )
 
 // seesOldData waits for a notice, which must be in view at the end of the page, and give an age that grows.
@@ -103,4 +105,27 @@ func TestASuspendedProxyIsNoticed(t *testing.T) {
 	b.sees(".verdict", "ExceedsMaxQuota")
 	resume()
 	b.sees("#source", "Live")
+}
+
+func TestAStoppedOperatorsConditionsAreCalledOld(t *testing.T) {
+	e := harness.Shared(t)
+	tm := newTeam(e)
+	address, _ := serve(t, e.Kubeconfig)
+	b := openTab(e, address)
+	b.sees("#stacks", "Ready: True")
+	b.until(`() => document.querySelector("#stacks .icon.good")`)
+
+	e.Scale(sandbox.OperatorNamespace, sandbox.OperatorDeployment, 0)
+	resume := sync.OnceFunc(func() { e.Scale(sandbox.OperatorNamespace, sandbox.OperatorDeployment, 1) })
+	defer resume()
+	b.sees("#notices", "The operator is down")
+	b.sees("#stacks", "This is what it last wrote")
+	b.until(`() => !document.querySelector("#stacks .icon.good")`)
+	snapshot := filepath.Join(t.TempDir(), "snapshot")
+	e.Plugin("snapshot", snapshot)
+	if status := e.Plugin("status", tm.name, "--snapshot", snapshot); !strings.Contains(status.Stdout, "the operator has no available pod") {
+		t.Errorf("status says %+v", status)
+	}
+	resume()
+	b.until(`() => !document.querySelector("#notices") && document.querySelector("#stacks .icon.good")`)
 }
