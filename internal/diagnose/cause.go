@@ -18,6 +18,7 @@ var (
 	UsesExistingCluster = NotQueued.blocked(owner)
 	NamespaceNotManaged = reason(v1alpha1.ReasonNamespaceNotManaged, v1alpha1.StageSubmission, answer.HopJob).blocked(admin)
 	IntegrationDisabled = reason(v1alpha1.ReasonIntegrationDisabled, v1alpha1.StageSubmission, answer.HopJob).blocked(admin)
+	QueueClosed         = reason(v1alpha1.ReasonQueueClosed, v1alpha1.StageSubmission, answer.HopJob).blocked(owner)
 	NoPriorityClass     = reason(v1alpha1.ReasonPriorityClassNotFound, v1alpha1.StageSubmission, answer.HopJob).blocked(owner)
 	RefusedByKueue      = reason(v1alpha1.ReasonJobRefused, v1alpha1.StageSubmission, answer.HopJob).blocked(owner)
 	RefusedByController = RefusedByKueue.blocked(owner)

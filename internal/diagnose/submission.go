@@ -158,7 +158,7 @@ func SubmissionCauses(c *cluster.Catalog, job *cluster.Job, at *Clock) []Cause {
 	return causes
 }
 
-// configurationCauses returns the settings and missing classes that keep Kueue from making a Workload.
+// configurationCauses returns the settings, closed queue and missing classes that keep Kueue from making a Workload.
 func configurationCauses(c *cluster.Catalog, job *cluster.Job) []Cause {
 	var causes []Cause
 	if c.Settings != nil {
@@ -168,6 +168,10 @@ func configurationCauses(c *cluster.Catalog, job *cluster.Job) []Cause {
 		if framework := jobkind.Of(job.APIVersion, job.Kind).Framework; framework != "" && !integrates(c.Settings, framework) {
 			causes = append(causes, Cause{Kind: IntegrationDisabled, Name: framework})
 		}
+	}
+	// A job whose Workload cannot be seen may have come before the queue was closed.
+	if c.Knows(cluster.KindWorkload) && cluster.IsClosed(c.LocalQueues[cluster.Name{Namespace: job.Namespace, Name: job.LocalQueue}]) {
+		causes = append(causes, Cause{Kind: QueueClosed, Name: job.LocalQueue, Qualifier: job.Namespace})
 	}
 	kind, name, exists := cluster.KindWorkloadPriorityClass, job.WorkloadPriorityClass, c.WorkloadPriorityClasses[job.WorkloadPriorityClass] != nil
 	if name == "" {

@@ -21,6 +21,9 @@ func stackSpec(from *v1alpha1.KueueStackSpec) v1alpha1.KueueStackSpec {
 	for _, entry := range cluster.Entries(kept) {
 		entry.Metadata.Annotations = keptAnnotations(entry.Metadata.Annotations)
 	}
+	if defaults := kept.QueueDefaults; defaults != nil {
+		defaults.Annotations = keptAnnotations(defaults.Annotations)
+	}
 	return *kept
 }
 

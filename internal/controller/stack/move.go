@@ -54,7 +54,7 @@ func (p *pass) move(ctx context.Context, desired, live *kueue.LocalQueue) (write
 func (p *pass) recreate(ctx context.Context, desired *kueue.LocalQueue) (write, error) {
 	kept := p.memory.moving.DeepCopy()
 	if kept == nil || queues.RefOf(kept) != queues.RefOf(desired) {
-		return p.apply(ctx, desired, "", onlyIfAbsent)
+		return p.apply(ctx, desired, "", lifecycle.OnlyIfAbsent)
 	}
 	kept.Spec.ClusterQueue = desired.Spec.ClusterQueue
 	if err := p.client.Create(ctx, kept, client.FieldOwner(moveManager)); err != nil {

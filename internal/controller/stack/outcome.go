@@ -63,5 +63,5 @@ func (o *outcome) cause(counted []metav1.Condition) (cause *metav1.Condition, st
 // isTransient says that all that keeps the stack from Ready is likely to be over in moments.
 func (o *outcome) isTransient() bool {
 	reason := o.conditions()[0].Reason
-	return reason == v1alpha1.ReasonApplying || reason == v1alpha1.ReasonClusterNotObserved
+	return reason == v1alpha1.ReasonApplying || reason == v1alpha1.ReasonClusterNotObserved || reason == v1alpha1.ReasonArgoCDUnreachable
 }

@@ -36,6 +36,8 @@ type pass struct {
 	// stale says why the state cannot be believed.
 	stale  error
 	memory *memory
+	// lacksClosePolicy is looked up only for a stack that closes a queue.
+	lacksClosePolicy bool
 
 	// moving is held while a LocalQueue is moved. interrupted is the one whose move an earlier pass left unfinished.
 	moving      sync.Mutex
@@ -69,6 +71,15 @@ func (p *pass) converge(ctx context.Context) error {
 
 func (p *pass) convergeQueues(ctx context.Context) error {
 	rendered := p.render(p.state)
+	if len(rendered.Closed) > 0 {
+		if err := p.findClosePolicy(ctx); err != nil {
+			p.outcome.queues = notObserved(err)
+			return err
+		}
+		if p.lacksClosePolicy {
+			rendered = p.render(p.state)
+		}
+	}
 	if len(rendered.LackedDaemons) > 0 {
 		p.outcome.queues = notObserved(mayNotList(rendered.LackedDaemons[0])) // fromNodes would grant too much.
 		return nil
@@ -79,7 +90,7 @@ func (p *pass) convergeQueues(ctx context.Context) error {
 		p.outcome.findings = append(p.outcome.findings, finding.Finding)
 	}
 
-	progress := progress{rendered: rendered, steps: steps, state: p.state, pause: p.pause(), now: time.Now()}
+	progress := progress{rendered: rendered, steps: steps, state: p.state, pause: p.pause(), lacksClosePolicy: p.lacksClosePolicy, now: time.Now()}
 	if p.outcome.queues = progress.condition(); progress.awaitsStart {
 		p.requeueWithin(catchUpTime)
 	}
@@ -97,7 +108,9 @@ func (p *pass) convergeQueues(ctx context.Context) error {
 }
 
 func (p *pass) render(state *cluster.State) *queues.Result {
-	return queues.Render(p.stack, queues.FactsOf(state))
+	facts := queues.FactsOf(state)
+	facts.LacksClosePolicy = p.lacksClosePolicy
+	return queues.Render(p.stack, facts)
 }
 
 func (p *pass) plan(state *cluster.State) []lifecycle.Step {

@@ -27,6 +27,8 @@ type progress struct {
 	pause    *metav1.Condition
 	failures []string
 	now      time.Time
+	// lacksClosePolicy says that the LocalQueues which are to be closed still take new jobs.
+	lacksClosePolicy bool
 	// awaitsStart says that the condition changes when startTime has passed.
 	awaitsStart bool
 }
@@ -37,7 +39,7 @@ const startTime = 10 * time.Second
 // gravestFirst orders the reasons for which QueuesReady can be False.
 var gravestFirst = []string{
 	v1alpha1.ReasonOwnershipConflict, v1alpha1.ReasonImmutableFieldChanged, v1alpha1.ReasonApplyFailed,
-	v1alpha1.ReasonQueueInactive, v1alpha1.ReasonApplying, v1alpha1.ReasonCheckChangePending, v1alpha1.ReasonMovePending,
+	v1alpha1.ReasonQueueInactive, v1alpha1.ReasonClosePolicyMissing, v1alpha1.ReasonApplying, v1alpha1.ReasonCheckChangePending, v1alpha1.ReasonMovePending,
 }
 
 // condition returns QueuesReady. What is retiring does not count against it.
@@ -64,6 +66,10 @@ func (p *progress) faults() map[string][]string {
 	faults := map[string][]string{v1alpha1.ReasonApplyFailed: p.failures}
 	note := func(reason string, ref queues.Ref, text string) {
 		faults[reason] = append(faults[reason], ref.String()+" "+text)
+	}
+	if p.lacksClosePolicy {
+		note(v1alpha1.ReasonClosePolicyMissing, p.rendered.Closed[0],
+			"still takes new jobs, because the cluster lacks ValidatingAdmissionPolicy "+closePolicy+" or its binding: apply config/closed-queues of KueueStack")
 	}
 	unapplied := map[queues.Ref]bool{}
 	for _, step := range p.steps {

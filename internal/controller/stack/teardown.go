@@ -29,6 +29,7 @@ func (p *pass) tearDown(ctx context.Context) error {
 	}
 	removing, err := p.installer.Removing(ctx, p.stack)
 	if err != nil {
+		p.blockDeletion("waits because " + err.Error())
 		return err
 	}
 	if !removing {

@@ -24,10 +24,6 @@ import (
 	"github.com/kueuestack/kueuestack/internal/stack/queues"
 )
 
-// onlyIfAbsent makes an apply create an object or fail: the API server ignores resourceVersion when it creates,
-// and none of Kueue's objects can have this one. So two stacks that race for a name cannot take it from each other.
-const onlyIfAbsent = "1"
-
 // contended retries a conditional write to an object whose status is written often.
 var contended = wait.Backoff{Steps: 20, Duration: 20 * time.Millisecond, Jitter: 2}
 
@@ -53,7 +49,7 @@ func (p *pass) takeOne(ctx context.Context, step lifecycle.Step) (write, error) 
 	if local, isLocal := step.Desired.(*kueue.LocalQueue); isLocal && p.interrupted == step.Ref {
 		return p.recreate(ctx, local)
 	}
-	return p.apply(ctx, step.Desired, "", onlyIfAbsent)
+	return p.apply(ctx, step.Desired, "", lifecycle.OnlyIfAbsent)
 }
 
 // switchSource turns a MultiKueueCluster from a kubeconfig to a ClusterProfile, or back. An apply would leave the old

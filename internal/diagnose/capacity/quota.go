@@ -82,7 +82,7 @@ func (inv *inventory) reachedQueues() sets.Set[string] {
 	reached := sets.New[string]()
 	for name, local := range inv.Catalog.LocalQueues {
 		target := inv.Catalog.ClusterQueues[string(local.Spec.ClusterQueue)]
-		if target != nil && !reached.Has(target.Name) && !admissible.Stopped(local.Spec.StopPolicy) &&
+		if target != nil && !reached.Has(target.Name) && !admissible.Stopped(local.Spec.StopPolicy) && !cluster.IsClosed(local) &&
 			!admissible.Excludes(inv.Catalog, admissible.Selector(target.Spec.NamespaceSelector), name.Namespace) {
 			reached.Insert(target.Name)
 		}

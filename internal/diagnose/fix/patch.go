@@ -36,10 +36,16 @@ type editor struct {
 	// overridden says that Kueue takes the quota from the status, and not from the spec.
 	overridden bool
 
+	// needsDefaults says that the change can be made only in queueDefaults, which no patch touches: it would change every queue.
+	needsDefaults bool
+
 	// stack and quotas are set when the patch is for a stack, and groups always for a queue or cohort.
-	stack  *v1alpha1.KueueStack
-	quotas []v1alpha1.Quota
-	groups []kueue.ResourceGroup
+	stack *v1alpha1.KueueStack
+	// quotas are those that the entry has once the patch so far is applied. inherited are those of queueDefaults.
+	quotas, inherited []v1alpha1.Quota
+	groups            []kueue.ResourceGroup
+	// own is a queue's entry as it is written, and whole is the same with its defaults.
+	own, whole v1alpha1.Queue
 	// checkedFlavors are those that a queue's admission checks name too.
 	checkedFlavors []kueue.ResourceFlavorReference
 	// shared says that the entry stands for a LocalQueue in each namespace that its queue selects.
@@ -77,13 +83,15 @@ func setsQuotas(entry *v1alpha1.Queue) bool { return len(entry.Quotas) > 0 }
 // setsAlways is for the fields that only a stack has, and for those that it derives where the entry omits them.
 func setsAlways(*v1alpha1.Queue) bool { return true }
 
-// editQueue aims at the entry of a ClusterQueue if that sets the field to be changed, and else at the object.
+// editQueue aims at the entry of a ClusterQueue if that sets or inherits the field to be changed, and else at the object.
 func editQueue(c *cluster.Catalog, name string, sets func(*v1alpha1.Queue) bool) *editor {
 	object := c.ClusterQueues[name]
 	e := editUnlessManaged(c, cluster.KindClusterQueue, object)
-	if stack, i := queueEntry(c, name); stack != nil && sets(&stack.Spec.Queues[i]) {
-		e = editEntry(stack, "queues", i, name)
-		e.quotas = stack.Spec.Queues[i].Quotas
+	if stack, i := queueEntry(c, name); stack != nil {
+		if whole := stack.Spec.QueueDefaults.Apply(stack.Spec.Queues[i]); sets(&whole) {
+			e = editEntry(stack, "queues", i, name)
+			e.own, e.whole, e.quotas, e.inherited = stack.Spec.Queues[i], whole, stack.Spec.Queues[i].Quotas, e.defaults().Quotas
+		}
 	}
 	e.groups = object.Spec.ResourceGroups
 	for _, rule := range admissible.Checks(object) {
@@ -92,13 +100,21 @@ func editQueue(c *cluster.Catalog, name string, sets func(*v1alpha1.Queue) bool)
 	return e
 }
 
+// defaults is empty for a patch that is not for a stack with queueDefaults.
+func (e *editor) defaults() *v1alpha1.QueueDefaults {
+	if e.stack == nil || e.stack.Spec.QueueDefaults == nil {
+		return &v1alpha1.QueueDefaults{}
+	}
+	return e.stack.Spec.QueueDefaults
+}
+
 func editCohort(c *cluster.Catalog, name string, sets func(*v1alpha1.Cohort) bool) *editor {
 	object := c.Cohorts[name]
 	e := editUnlessManaged(c, cluster.KindCohort, object)
 	if stack := c.Stacks[object.Labels[v1alpha1.StackLabel]]; stack != nil {
 		if i := slices.IndexFunc(stack.Spec.Cohorts, func(entry v1alpha1.Cohort) bool { return entry.Name == name }); i >= 0 && sets(&stack.Spec.Cohorts[i]) {
 			e = editEntry(stack, "cohorts", i, name)
-			e.quotas = stack.Spec.Cohorts[i].Quotas
+			e.quotas, e.whole.Quotas = stack.Spec.Cohorts[i].Quotas, stack.Spec.Cohorts[i].Quotas
 		}
 	}
 	e.groups = object.Spec.ResourceGroups
@@ -124,10 +140,10 @@ func editNode(c *cluster.Catalog, layout *quota.Layout) *editor {
 // stops is false for an entry that says None: there the stop came from a patch of the object, and so does its end.
 func stops[P ~string](policy P) bool { return policy != "" && policy != P(kueue.None) }
 
-// resume ends a stop. It leaves no None in a stack, which would undo the next Hold that is patched onto the object.
+// resume ends a stop. It leaves no needless None in a stack, which would undo the next Hold that is patched onto the object.
 func (e *editor) resume(kind cluster.Kind, name string) v1alpha1.Fix {
 	switch {
-	case e.stack == nil:
+	case e.stack == nil, kind == cluster.KindClusterQueue && stops(e.defaults().StopPolicy):
 		return e.set("stopPolicy", string(kueue.None)).fix("Set stopPolicy of %s %s to None", kind, name)
 	case e.shared:
 		return e.remove("stopPolicy").fix("Remove stopPolicy from the stack's entry for %s %s, which resumes it in every namespace that has it", kind, name)
@@ -135,8 +151,8 @@ func (e *editor) resume(kind cluster.Kind, name string) v1alpha1.Fix {
 	return e.remove("stopPolicy").fix("Remove stopPolicy from the stack's entry for %s %s", kind, name)
 }
 
-// editStopPolicy aims at what stops a LocalQueue.
-func editStopPolicy(c *cluster.Catalog, object *kueue.LocalQueue) *editor {
+// editLocalQueue aims at the entry of a LocalQueue if that sets the field to be changed, and else at the object.
+func editLocalQueue(c *cluster.Catalog, object *kueue.LocalQueue, sets func(v1alpha1.Queue, v1alpha1.LocalQueue) bool) *editor {
 	queueName := string(object.Spec.ClusterQueue)
 	stack, i := queueEntry(c, queueName)
 	if stack == nil || object.Labels[v1alpha1.StackLabel] != stack.Name {
@@ -147,7 +163,7 @@ func editStopPolicy(c *cluster.Catalog, object *kueue.LocalQueue) *editor {
 			if entry.Namespace != namespace || (entry.Name != object.Name && (entry.Name != "" || queueName != object.Name)) {
 				continue
 			}
-			if !stops(entry.StopPolicy) {
+			if !sets(stack.Spec.QueueDefaults.Apply(stack.Spec.Queues[i]), entry) {
 				return editObject(cluster.KindLocalQueue, object)
 			}
 			e := editEntry(stack, "queues", i, queueName)
@@ -195,6 +211,9 @@ func (e *editor) unless(impossible bool) *editor {
 // fix words the change, and says where it must be made.
 func (e *editor) fix(format string, args ...any) v1alpha1.Fix {
 	summary := fmt.Sprintf(format, args...)
+	if e.unless(e.needsDefaults); e.needsDefaults {
+		summary += ". The queue has it from queueDefaults, so make the change there, for all the stack's queues"
+	}
 	switch {
 	case e.tracker.Tool == cluster.ToolAKS:
 		return Admin(summary + ". AKS manages that " + e.target.Kind + ", so the change must be made through its extension")

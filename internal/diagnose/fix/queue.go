@@ -28,7 +28,24 @@ func ResumeClusterQueue(c *cluster.Catalog, name string) v1alpha1.Fix {
 
 // ResumeLocalQueue ends the stop of a LocalQueue.
 func ResumeLocalQueue(c *cluster.Catalog, queue *kueue.LocalQueue) v1alpha1.Fix {
-	return editStopPolicy(c, queue).resume(cluster.KindLocalQueue, queue.Name)
+	e := editLocalQueue(c, queue, func(_ v1alpha1.Queue, entry v1alpha1.LocalQueue) bool { return stops(entry.StopPolicy) })
+	return e.resume(cluster.KindLocalQueue, queue.Name)
+}
+
+// Reopen lets a closed LocalQueue take new jobs.
+func Reopen(c *cluster.Catalog, queue *kueue.LocalQueue) v1alpha1.Fix {
+	const then = "Kueue sees the job at its next try, within 17 minutes, or as soon as the job changes"
+	e := editLocalQueue(c, queue, func(whole v1alpha1.Queue, entry v1alpha1.LocalQueue) bool {
+		return ptr.Deref(cmp.Or(entry.Closed, whole.Closed), false)
+	})
+	switch {
+	case e.stack == nil:
+		return e.do("remove", "/metadata/labels/"+pointer(v1alpha1.ClosedLabel), nil).
+			fix("Remove the label %s from LocalQueue %s. %s", v1alpha1.ClosedLabel, queue.Name, then)
+	case e.shared:
+		return e.set("closed", false).fix("Set closed to false in the stack's entry for LocalQueue %s, which opens it in every namespace that has it. %s", queue.Name, then)
+	}
+	return e.set("closed", false).fix("Set closed to false in the stack's entry for LocalQueue %s. %s", queue.Name, then)
 }
 
 // BestEffortFIFO lets jobs pass the head of a ClusterQueue.
@@ -45,16 +62,11 @@ func Reclaim(c *cluster.Catalog, queue string, policy kueue.PreemptionPolicy) v1
 
 func editReclaim(c *cluster.Catalog, queue string, policy kueue.PreemptionPolicy) *editor {
 	object := c.ClusterQueues[queue]
-	hasParent := object.Spec.Preemption != nil
 	e := editQueue(c, queue, func(entry *v1alpha1.Queue) bool {
 		declared := entry.Preemption != nil && entry.Preemption.ReclaimWithinCohort != ""
-		if !declared && preemption.PolicyOf(object).ReclaimWithinCohort != kueue.PreemptionPolicyNever {
-			return false
-		}
-		hasParent = entry.Preemption != nil
-		return true
+		return declared || preemption.PolicyOf(object).ReclaimWithinCohort == kueue.PreemptionPolicyNever
 	})
-	if !hasParent {
+	if (e.stack == nil && object.Spec.Preemption == nil) || (e.stack != nil && e.own.Preemption == nil) {
 		e.set("preemption", struct{}{})
 	}
 	return e.set("preemption/reclaimWithinCohort", string(policy))
@@ -84,18 +96,19 @@ func AddLocalQueue(c *cluster.Catalog, namespace, name string) (_ v1alpha1.Fix, 
 			return local.Namespace == namespace && cmp.Or(local.Name, queue.Name) == name
 		})
 	}
-	stack, i := queueEntry(c, name)
+	stack, _ := queueEntry(c, name)
 	if stack == nil || slices.ContainsFunc(stack.Spec.Queues, declares) {
 		return v1alpha1.Fix{}, false
 	}
-	entry, e := &stack.Spec.Queues[i], editQueue(c, name, setsAlways)
+	e := editQueue(c, name, setsAlways)
+	entry := &e.whole
 	if added := (v1alpha1.LocalQueue{Namespace: namespace}); len(entry.LocalQueues) == 0 {
 		e.set("localQueues", []v1alpha1.LocalQueue{added})
 	} else {
 		e.set("localQueues/-", added)
 	}
 	return e.fix("Add namespace %s to the localQueues of queue %s", namespace, name),
-		entry.NamespaceSelector == nil || !admissible.Excludes(c, admissible.Selector(entry.NamespaceSelector.ToMeta()), namespace)
+		!ptr.Deref(entry.Closed, false) && (entry.NamespaceSelector == nil || !admissible.Excludes(c, admissible.Selector(entry.NamespaceSelector.ToMeta()), namespace))
 }
 
 // UnmetSelector is the requirements of a selector that a namespace fails. It has none for one that is nil or invalid.
@@ -137,12 +150,16 @@ func RemoveChecks(c *cluster.Catalog, queue string, names []string) v1alpha1.Fix
 		return true
 	})
 	e.unless(slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(listed, name) }))
+	if e.stack != nil && e.own.AdmissionChecksStrategy == nil {
+		e.set("admissionChecksStrategy", e.whole.AdmissionChecksStrategy) // It is inherited, so the queue gets a copy to change.
+	}
 	for i, name := range slices.Backward(listed) {
 		if path := fmt.Sprintf("admissionChecksStrategy/admissionChecks/%d", i); slices.Contains(names, name) {
 			e.test(path+"/name", name).remove(path)
 		}
 	}
-	if len(names) == len(listed) {
+	// Where there are defaults, it is the empty list that keeps them out.
+	if len(names) == len(listed) && e.defaults().AdmissionChecksStrategy == nil {
 		e.remove("admissionChecksStrategy")
 	}
 	// Without a MultiKueue check, jobs meant for worker clusters would run here.

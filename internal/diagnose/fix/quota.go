@@ -17,12 +17,16 @@ import (
 	"github.com/kueuestack/kueuestack/internal/text/prose"
 )
 
-// flavorPath returns the guarded path of a flavor's quotas, and the indexes of its group and entry.
+// flavorPath returns the guarded path of a flavor's quotas, and the indexes of its group and entry. A queue that
+// only inherits the flavor first gets an entry of its own for it.
 func (e *editor) flavorPath(flavor string) (path string, group, entry int) {
 	for g := range e.groups {
 		if f := slices.IndexFunc(e.groups[g].Flavors, func(f kueue.FlavorQuotas) bool { return string(f.Name) == flavor }); f >= 0 {
 			path, group, entry = fmt.Sprintf("resourceGroups/%d/flavors/%d", g, f), g, f
 		}
+	}
+	if hasFlavor(e.inherited, flavor) && !hasFlavor(e.quotas, flavor) {
+		e.appendQuota(v1alpha1.Quota{Flavor: flavor})
 	}
 	guard := "/name"
 	if e.stack != nil {
@@ -35,8 +39,24 @@ func (e *editor) flavorPath(flavor string) (path string, group, entry int) {
 	return path, group, entry
 }
 
+func hasFlavor(quotas []v1alpha1.Quota, flavor string) bool {
+	return slices.ContainsFunc(quotas, func(q v1alpha1.Quota) bool { return q.Flavor == flavor })
+}
+
+// appendQuota adds to the quotas of an entry, which may have none of its own yet.
+func (e *editor) appendQuota(added v1alpha1.Quota) *editor {
+	if e.quotas = append(slices.Clip(e.quotas), added); len(e.quotas) == 1 {
+		return e.set("quotas", e.quotas)
+	}
+	return e.set("quotas/-", added)
+}
+
 // setQuota sets one field of one key, and adds the resource to that flavor if it lacks it.
 func (e *editor) setQuota(field quota.Field, usage cluster.Usage) {
+	// The schema does not let a queue with a limit of its own inherit its cohort.
+	if field != quota.NominalQuota && e.own.CohortName != e.whole.CohortName {
+		e.set("cohortName", e.whole.CohortName).own.CohortName = e.whole.CohortName
+	}
 	path, g, entry := e.flavorPath(usage.Flavor)
 	value := usage.Amount.Quantity(usage.Resource)
 	switch {
@@ -86,7 +106,7 @@ func (e *editor) addFlavor(group int, name string, resources []corev1.ResourceNa
 	}
 	switch {
 	case e.stack != nil:
-		return e.set("quotas/-", asEntry)
+		return e.appendQuota(asEntry)
 	case group < 0:
 		return e.set("resourceGroups", []kueue.ResourceGroup{{CoveredResources: resources, Flavors: []kueue.FlavorQuotas{asFlavor}}})
 	}
@@ -100,6 +120,7 @@ func RenameFlavor(c *cluster.Catalog, queue, from, to string) v1alpha1.Fix {
 		field = "/flavor"
 	}
 	path, _, _ := e.flavorPath(from)
+	e.needsDefaults = hasFlavor(e.inherited, from)
 	return e.set(path+field, to).unless(e.isChecked(from)).fix("Correct the flavor's name in ClusterQueue %s to %s", queue, to)
 }
 
@@ -116,6 +137,7 @@ func RemoveFlavors(c *cluster.Catalog, queue string, names []string, summary str
 		e.unless(!kept)
 	}
 	if e.stack != nil {
+		e.needsDefaults = slices.ContainsFunc(names, func(name string) bool { return hasFlavor(e.inherited, name) })
 		ordered = nil
 		for _, entry := range e.quotas {
 			ordered = append(ordered, entry.Flavor)
@@ -128,7 +150,8 @@ func RemoveFlavors(c *cluster.Catalog, queue string, names []string, summary str
 			e.remove(path).unless(e.isChecked(name))
 		}
 	}
-	return e.fix(summary, prose.Few(names), queue), !e.impossible
+	removal := e.fix(summary, prose.Few(names), queue)
+	return removal, !e.impossible
 }
 
 // isChecked says that an admission check of the queue names a flavor. Kueue then refuses the queue without it.
@@ -166,7 +189,7 @@ func Raise(q *flavors.Queue, hardware *nodefit.Hardware, settings []quota.Settin
 			e.setQuota(s.Field, cluster.Usage{Key: usage.Key, Amount: value})
 			if s.Field == quota.NominalQuota {
 				nodes.adding(usage.Key, value.Minus(*s.Value(usage.Key)))
-				nodes.fromNodes(e.quotas, usage.Key)
+				nodes.fromNodes(e.whole.Quotas, usage.Key)
 			} else {
 				nodes.reaching(usage)
 			}

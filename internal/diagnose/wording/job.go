@@ -14,8 +14,8 @@ import (
 // localQueues returns the names of the LocalQueues in the job's namespace, in order.
 func (r reader) localQueues() []string {
 	var names []string
-	for name := range r.Catalog.LocalQueues {
-		if name.Namespace == r.member.Namespace {
+	for name, queue := range r.Catalog.LocalQueues {
+		if name.Namespace == r.member.Namespace && !cluster.IsClosed(queue) {
 			names = append(names, name.Name)
 		}
 	}

@@ -64,6 +64,7 @@ func init() {
 		diagnose.NamespaceNotManaged: reader.notManaged,
 		diagnose.IntegrationDisabled: says(`Kueue ignores this kind of job: integrations.frameworks in its configuration lacks "{name}"`,
 			fix.Admin(`Add "{name}" to integrations.frameworks in Kueue's configuration (install.config of the stack)`)),
+		diagnose.QueueClosed:         reader.queueClosed,
 		diagnose.NoPriorityClass:     reader.noPriorityClass,
 		diagnose.RefusedByKueue:      ofJob(jobstate.RefusedByKueue),
 		diagnose.RefusedByController: ofJob(jobstate.RefusedByController),

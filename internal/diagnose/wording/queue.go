@@ -34,6 +34,16 @@ func (r reader) noLocalQueue() (string, fixes) {
 	return text, append(offered, fix.Admin(fmt.Sprintf("Add a LocalQueue %s to namespace %s", name, namespace)))
 }
 
+func (r reader) queueClosed() (string, fixes) {
+	text := fmt.Sprintf("LocalQueue %s is closed to new jobs. Those that were in it before go on", r.cause.Name)
+	move := fix.Owner("Ask an admin which queue to use, and submit the job there")
+	if open := r.localQueues(); len(open) > 0 {
+		text += ". Its namespace also offers LocalQueue " + prose.Few(open)
+		move = fix.LabelJob(r.target(), cluster.QueueLabel, open[0])
+	}
+	return text, fix.Alternatives(move, fix.Reopen(r.Catalog, r.Catalog.LocalQueues[cluster.Name{Namespace: r.cause.Qualifier, Name: r.cause.Name}]))
+}
+
 func (r reader) noClusterQueue() (string, fixes) {
 	missing := string(r.Catalog.LocalQueueOf(r.member.Workload).Spec.ClusterQueue)
 	text := fmt.Sprintf("LocalQueue %s points to ClusterQueue %s, which does not exist", r.cause.Name, missing)

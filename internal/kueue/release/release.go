@@ -49,6 +49,8 @@ var (
 	EvictsUnreplaced = Feature{"TASFailedNodeReplacementFailFast", []patch{{14, 0}}}
 	// ResourcesByHash goes through the resources of a pod set in the order of a hash of their names, and not by chance.
 	ResourcesByHash = Feature{"VectorizedResourceRequests", []patch{{19, 0}}}
+	// MutableTopologies lets the nodeLabels and tolerations of a flavor with a topology change, and levels that keep the hostname last.
+	MutableTopologies = Feature{since: []patch{{20, 0}}}
 	// EffectiveQuotas puts status.effectiveQuotas in the place of a spec's resource groups.
 	EffectiveQuotas = Feature{gate: "DynamicQuotaOrchestration"}
 )

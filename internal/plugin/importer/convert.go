@@ -6,6 +6,7 @@ import (
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/stack/queues"
 )
 
@@ -74,8 +75,12 @@ func (im *importer) queue(s source, object *kueue.ClusterQueue) v1alpha1.Queue {
 	if spec.AdmissionScope != nil {
 		queue.AdmissionScope = &v1alpha1.AdmissionScope{AdmissionMode: string(spec.AdmissionScope.AdmissionMode)}
 	}
-	if spec.ConcurrentAdmissionPolicy != nil {
-		im.lose(s, "spec.concurrentAdmissionPolicy", "dropped: a stack has no such field. An adopted ClusterQueue keeps it, but a new one would lack it")
+	if policy := spec.ConcurrentAdmissionPolicy; policy != nil {
+		migration := v1alpha1.Migration{Mode: string(policy.Migration.Mode)}
+		if constraints := policy.Migration.Constraints; constraints != nil {
+			migration.Constraints = &v1alpha1.MigrationConstraints{LastAcceptableFlavorName: string(ptr.Deref(constraints.LastAcceptableFlavorName, ""))}
+		}
+		queue.ConcurrentAdmissionPolicy = &v1alpha1.ConcurrentAdmissionPolicy{Migration: migration}
 	}
 	return queue
 }
@@ -86,6 +91,7 @@ func localQueue(s source, object *kueue.LocalQueue) v1alpha1.LocalQueue {
 		Name:        unlessDefault(object.Name, string(object.Spec.ClusterQueue)),
 		Metadata:    metadata(object),
 		StopPolicy:  stopPolicy(object.Spec.StopPolicy),
+		Closed:      queues.Optional(cluster.IsClosed(object)),
 		FairSharing: fairSharing(object.Spec.FairSharing),
 	}
 }

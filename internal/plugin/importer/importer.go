@@ -92,6 +92,7 @@ func Import(objects []*manifest.Object, options Options) (*Result, error) {
 	im.addLocalQueues(byKind[kindLocalQueue])
 	spec.WorkloadPriorityClasses = convertAll(im, "spec.workloadPriorityClasses", byKind[kindPriorityClass], im.priorityClass)
 	im.shortenSelectors()
+	factorDefaults(spec)
 	im.findManagers()
 	im.checkStack()
 	usePreset(im.Stack)

@@ -144,7 +144,6 @@ func TestEveryLossIsNamed(t *testing.T) {
 	}
 	for name, tc := range map[string]struct{ input, want string }{
 		"unknown field":          {clusterQueue("v1beta1", "flavorQuotas: []"), "in.yaml:5: ClusterQueue q: spec.flavorQuotas: dropped"},
-		"field a stack lacks":    {clusterQueue("v1beta2", "concurrentAdmissionPolicy: {migration: {mode: TryPreferredFlavors}}"), "spec.concurrentAdmissionPolicy: dropped"},
 		"both spellings":         {clusterQueue("v1beta1", "cohort: a, cohortName: b"), "spec.cohort: dropped"},
 		"placeholder for quota":  {cpuQuota(`nominalQuota: "${CPUS}"`), `resources[0].nominalQuota: left out, as Kueue would refuse it: "${CPUS}"`},
 		"endless exponent":       {cpuQuota(`nominalQuota: "1e-999999999"`), "is not a quantity"},

@@ -28,25 +28,31 @@ import (
 func TestRenderOfImportMeansTheSame(t *testing.T) {
 	for seed := range uint64(200) {
 		g := generator{rand.New(rand.NewPCG(seed, 0))}
-		original := append(g.objects(), g.checks()...)
-		var input []byte
-		for _, object := range original {
-			input = append(input, encode(t, g, object)...)
-		}
-		result := mustImport(t, string(input))
-		text, err := result.YAML()
-		if err != nil || len(result.Losses) > 0 {
-			t.Fatalf("seed %d: error %v, losses %v", seed, err, result.Losses)
-		}
-		stacks, err := lint.Stacks(parse(t, string(text)))
-		if err != nil {
-			t.Fatalf("seed %d: %v in\n%s", seed, err, text)
-		}
-		rendered := queues.Render(stacks[0], queues.Facts{}).Objects()
-		if diff := gocmp.Diff(meaning(t, original), meaning(t, rendered), cmpopts.EquateEmpty()); diff != "" {
-			t.Fatalf("seed %d (-original +rendered):\n%s", seed, diff)
-		}
+		roundTrip(t, seed, g, append(g.objects(), g.checks()...))
 	}
+}
+
+// roundTrip returns the stack that import makes of some objects, which must render to what they mean.
+func roundTrip(t *testing.T, seed uint64, g generator, original []queues.Object) *v1alpha1.KueueStack {
+	t.Helper()
+	var input []byte
+	for _, object := range original {
+		input = append(input, encode(t, g, object)...)
+	}
+	result := mustImport(t, string(input))
+	text, err := result.YAML()
+	if err != nil || len(result.Losses) > 0 {
+		t.Fatalf("seed %d: error %v, losses %v", seed, err, result.Losses)
+	}
+	stacks, err := lint.Stacks(parse(t, string(text)))
+	if err != nil {
+		t.Fatalf("seed %d: %v in\n%s", seed, err, text)
+	}
+	rendered := queues.Render(stacks[0], queues.Facts{}).Objects()
+	if diff := gocmp.Diff(meaning(t, original), meaning(t, rendered), cmpopts.EquateEmpty()); diff != "" {
+		t.Fatalf("seed %d (-original +rendered):\n%s", seed, diff)
+	}
+	return stacks[0]
 }
 
 // encode writes an object as v1beta2 or, by Kueue's own conversion, as v1beta1.

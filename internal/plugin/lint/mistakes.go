@@ -12,6 +12,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/stack/queues"
 )
 
 // checkEmptyValues finds the keys that have no value. The API server drops these without a word, and YAML makes
@@ -62,7 +63,11 @@ var leastBytes = resource.MustParse("1Mi")
 
 // checkUnits finds the memory that lacks its unit, or has m, a thousandth, for M.
 func (r *review) checkUnits(stack *v1alpha1.KueueStack) {
-	for _, entry := range cluster.Entries(&stack.Spec) {
+	entries := cluster.Entries(&stack.Spec)
+	if defaults := stack.Spec.QueueDefaults; defaults != nil {
+		entries = append(entries, cluster.Entry{Path: field.NewPath(queues.DefaultsPath), Quotas: defaults.Quotas})
+	}
+	for _, entry := range entries {
 		for i, quota := range entry.Quotas {
 			for key, amounts := range map[string]v1alpha1.Quantities{
 				"nominalQuota": quota.NominalQuota, "borrowingLimit": quota.BorrowingLimit, "lendingLimit": quota.LendingLimit,

@@ -18,6 +18,7 @@ var kueueSpellings = map[string]string{
 	"clusterProfileRef": "clusterProfile",
 	"cohort":            "cohortName",
 	"controllerName":    "controller",
+	"defaults":          "queueDefaults",
 	"kubeConfig":        "kubeConfigSecret",
 	"name":              "flavor",
 	"parent":            "parentName",

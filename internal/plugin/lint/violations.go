@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kueuestack/kueuestack/internal/plugin/manifest"
@@ -45,7 +46,7 @@ func (r *review) addViolations(errs field.ErrorList) {
 			}
 		}
 		if first := mistyped[path]; first == nil || first == err {
-			r.add(SeverityError, ReasonSchemaViolation, path, describe(err), cmp.Or(r.typeHint(err), enumHint(err)))
+			r.add(SeverityError, ReasonSchemaViolation, path, describe(err), cmp.Or(r.typeHint(err), enumHint(err), r.defaultsHint(err)))
 		}
 	}
 }
@@ -84,6 +85,16 @@ func (r *review) typeHint(err *field.Error) string {
 	}
 	if written, ok := r.object.Written(err.Field); ok && written != "" {
 		return fmt.Sprintf("Write it in quotes: %q.", written)
+	}
+	return ""
+}
+
+// defaultsHint is for the rules of a queue that ask for a field which queueDefaults has.
+func (r *review) defaultsHint(err *field.Error) string {
+	for _, name := range []string{"cohortName", "namespaceSelector"} {
+		if _, inherited, _ := unstructured.NestedFieldNoCopy(r.object.Object, "spec", "queueDefaults", name); inherited && strings.Contains(err.Detail, "set "+name) {
+			return "The API server does not look at queueDefaults for this, so repeat " + name + " in this queue."
+		}
 	}
 	return ""
 }

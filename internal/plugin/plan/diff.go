@@ -105,7 +105,7 @@ func valuesOf(object queues.Object) values {
 
 func (v values) addMarks(field string, marks map[string]string) {
 	for key, value := range marks {
-		if !strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/") {
+		if !strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/") || key == v1alpha1.ClosedLabel {
 			v[field+"["+key+"]"] = value
 		}
 	}

@@ -25,6 +25,8 @@ var (
 	gates018 string
 	//go:embed gates/0.19.txt
 	gates019 string
+	//go:embed gates/0.20.txt
+	gates020 string
 	// gatesRemovedEarlier names those that went before the oldest supported minor.
 	//go:embed gates/removed.txt
 	gatesRemovedEarlier string

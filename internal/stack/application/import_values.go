@@ -80,6 +80,7 @@ func (i *importer) noteNames(release string, values tree) {
 func (i *importer) importValues(values tree) error {
 	delete(values, "nameOverride")
 	delete(values, "fullnameOverride")
+	unstructured.RemoveNestedField(values, destinationPath...)
 	if gates := []v1alpha1.FeatureGate(nil); values.fits(&gates, featureGatesPath...) {
 		i.install.FeatureGates = append(i.install.FeatureGates, gates...)
 		unstructured.RemoveNestedField(values, featureGatesPath...)

@@ -14,6 +14,11 @@ type release struct {
 	// newest is the latest patch whose source was read, and gates are its feature gates.
 	newest *version.Version
 	gates  map[string]gate
+	// partlyKnown says that the gates were read from Kueue's main branch at the time of the release, and that its
+	// Configuration is newer than the one that is linked here.
+	partlyKnown bool
+	// authReaderSince is the first chart that has AuthReaderKey.
+	authReaderSince string
 
 	frameworks                    []any
 	workloadWorkers, queueWorkers int64
@@ -33,15 +38,19 @@ var (
 	// releases is in order.
 	releases = []release{
 		{
-			minor: 17, newest: version.MustParseSemantic("0.17.8"), gates: parseGates(gates017),
+			minor: 17, newest: version.MustParseSemantic("0.17.8"), gates: parseGates(gates017), authReaderSince: "0.17.8",
 			frameworks: frameworks017, workloadWorkers: 5, queueWorkers: 1, qps: 50, burst: 100,
 		},
 		{
-			minor: 18, newest: version.MustParseSemantic("0.18.6"), gates: parseGates(gates018),
+			minor: 18, newest: version.MustParseSemantic("0.18.6"), gates: parseGates(gates018), authReaderSince: "0.18.4",
 			frameworks: frameworks017, workloadWorkers: 5, queueWorkers: 1, qps: 50, burst: 100,
 		},
 		{
 			minor: 19, newest: version.MustParseSemantic("0.19.2"), gates: parseGates(gates019),
+			frameworks: frameworks019, workloadWorkers: 10, queueWorkers: 5, qps: 300, burst: 500,
+		},
+		{
+			minor: 20, newest: version.MustParseSemantic("0.20.0"), gates: parseGates(gates020), partlyKnown: true,
 			frameworks: frameworks019, workloadWorkers: 10, queueWorkers: 5, qps: 300, burst: 500,
 		},
 	}
@@ -65,8 +74,18 @@ func (r *release) version() *version.Version { return version.MajorMinor(0, r.mi
 // isKnown reports whether a version can have no gate or setting that is unknown here. Patches add both.
 func isKnown(text string) bool {
 	exact, err := version.ParseSemantic(text)
-	known := releaseOf(text).newest
-	return err == nil && exact.Minor() == known.Minor() && known.AtLeast(exact)
+	known := releaseOf(text)
+	return err == nil && !known.partlyKnown && exact.Minor() == known.minor && known.newest.AtLeast(exact)
+}
+
+// AuthReaderKey is the value of the chart that leaves out its one object in kube-system.
+const AuthReaderKey = "enableVisibilityAuthReaderRoleBinding"
+
+// HasAuthReaderKey says whether the chart of a version has that value. A range takes the newest patch, which does.
+func HasAuthReaderKey(text string) bool {
+	exact, err := version.ParseSemantic(text)
+	since := releaseOf(text).authReaderSince
+	return err != nil || since == "" || exact.AtLeast(version.MustParseSemantic(since))
 }
 
 // minorOf reads the major and minor of 0.19.1, v0.19.1-rc.0 or 0.19.*.
@@ -76,6 +95,13 @@ func minorOf(text string) (*version.Version, bool) {
 		return nil, false
 	}
 	return version.MajorMinor(parsed.Major(), parsed.Minor()), true
+}
+
+// IsBefore says whether a version is of an earlier minor than another. It is false for one that cannot be read.
+func IsBefore(text, other string) bool {
+	minor, ok := minorOf(text)
+	otherMinor, otherOK := minorOf(other)
+	return ok && otherOK && minor.LessThan(otherMinor)
 }
 
 // CheckVersion refuses a wanted version that is too old, or that is an earlier minor than the one that runs.

@@ -27,6 +27,14 @@ const (
 // namespace/name. Argo CD's own tracking label cannot tell this: Helm sets the same one.
 const OriginAnnotation = "kueuestack.io/application"
 
+// DestinationAnnotation is beside it unless the destination is Argo CD's own cluster, and holds the destination's
+// server or name. Seeing it on its own Kueue is the only proof that a cluster has of being that destination.
+const DestinationAnnotation = "kueuestack.io/destination"
+
+// ClusterAnnotation is on an Application in a central Argo CD, and holds the UID of the namespace kube-system in the
+// cluster whose operator keeps it. The name of a stack is unique only within its cluster.
+const ClusterAnnotation = "kueuestack.io/cluster"
+
 // RefreshAnnotation asks Argo CD to look at an Application now. Argo CD removes it when it has.
 const RefreshAnnotation = "argocd.argoproj.io/refresh"
 
@@ -48,6 +56,8 @@ type Observed struct {
 	Release string
 	// LacksVizPolicy leaves KueueViz out, so that its backend never runs without its NetworkPolicy.
 	LacksVizPolicy bool
+	// Cluster is the value of ClusterAnnotation, and is empty for an Argo CD that reads this cluster's Applications.
+	Cluster string
 }
 
 // Render returns the Application of a stack that passes Validate, and nil for one without install.
@@ -67,6 +77,9 @@ func Render(stack *v1alpha1.KueueStack, operatorNamespace string, observed Obser
 	if observed.LacksVizPolicy {
 		values[enableVizKey] = false
 	}
+	if mark := DestinationMark(install.ArgoCD.Destination); mark != "" {
+		values = values.merged(nested(mark, destinationPath...), keepNulls)
+	}
 	// A string, unlike valuesObject, keeps its nulls through Argo CD's merge patches and has a single owner.
 	text, err := values.yaml()
 	if err != nil {
@@ -74,7 +87,7 @@ func Render(stack *v1alpha1.KueueStack, operatorNamespace string, observed Obser
 	}
 	return &Application{
 		TypeMeta:   metav1.TypeMeta{APIVersion: GroupVersionKind.GroupVersion().String(), Kind: GroupVersionKind.Kind},
-		ObjectMeta: objectMeta(stack.Name, install.ArgoCD),
+		ObjectMeta: objectMeta(stack.Name, observed.Cluster, install.ArgoCD),
 		Spec: Spec{
 			Project: install.ArgoCD.Project,
 			Source: &Source{
@@ -105,11 +118,31 @@ func releaseFor(applicationName string) string {
 	return fmt.Sprintf("%s-%x", fullName, sum[:5])
 }
 
-func objectMeta(stack string, argoCD v1alpha1.ArgoCD) metav1.ObjectMeta {
+// DestinationMark is the value of DestinationAnnotation. It is empty for the cluster in which Argo CD runs.
+func DestinationMark(destination v1alpha1.Destination) string {
+	if strings.TrimRight(destination.Server, "/") == v1alpha1.DefaultDestinationServer || destination.Name == "in-cluster" {
+		return ""
+	}
+	return cmp.Or(destination.Server, destination.Name)
+}
+
+// DestinationMark returns the value that an Application gives DestinationAnnotation, or "".
+func (a *Application) DestinationMark() string {
+	if a.Spec.Source == nil || a.Spec.Source.Helm == nil {
+		return ""
+	}
+	values, _ := treeFromYAML(a.Spec.Source.Helm.Values)
+	return values.text(destinationPath...)
+}
+
+func objectMeta(stack, cluster string, argoCD v1alpha1.ArgoCD) metav1.ObjectMeta {
 	labels, annotations := map[string]string{}, map[string]string{}
 	maps.Copy(labels, argoCD.Labels)
 	maps.Copy(annotations, argoCD.Annotations)
 	labels[v1alpha1.StackLabel] = stack
+	if cluster != "" {
+		annotations[ClusterAnnotation] = cluster
+	}
 	switch options := annotations[compareOptionsAnnotation]; {
 	case options == "":
 		annotations[compareOptionsAnnotation] = serverSideDiff

@@ -87,6 +87,11 @@ func (c *settingsCheck) checkOverrides(overrides, values tree) {
 			c.forbid(helmValuesPath.Child(key), "the operator finds Kueue's objects by their usual names: remove it")
 		}
 	}
+	if overrides[AuthReaderKey] == false && !HasAuthReaderKey(c.install.Version) {
+		c.findings = append(c.findings, findings.AboutField(v1alpha1.FindingUnknownKueueSetting, helmValuesPath.Child(AuthReaderKey),
+			fmt.Sprintf("Chart %s has no such value, and puts its RoleBinding in kube-system even so.", c.install.Version),
+			fmt.Sprintf("Use %s or a later patch.", releaseOf(c.install.Version).authReaderSince)))
+	}
 	if c.install.KueueViz != nil && values[enableVizKey] != true {
 		c.forbid(helmValuesPath.Child(enableVizKey), "to turn KueueViz off, remove kueueViz")
 	}

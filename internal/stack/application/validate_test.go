@@ -67,7 +67,12 @@ func TestFindings(t *testing.T) {
 	}{
 		"nothing amiss":            {`{version: 0.19.1}`, "0.18.3", nil},
 		"skipped minor":            {`{version: 0.19.*}`, "0.17.8", []string{"MinorVersionSkipped"}},
-		"newer than known":         {`{version: 0.20.0}`, "0.19.1", []string{"VersionNewerThanKnown"}},
+		"newer than known":         {`{version: 0.21.0}`, "0.20.1", []string{"VersionNewerThanKnown"}},
+		"gate of 0.20":             {`{version: 0.20.0, featureGates: [{name: FairSharingRefill, enabled: true}]}`, "0.19.1", nil},
+		"setting of 0.20":          {`{version: 0.20.0, config: {waitForPodsReady: {unscheduledTimeout: 5m}}}`, "", []string{"UnknownKueueSetting"}},
+		"value of a later chart":   {`{version: 0.18.3, helmValues: {enableVisibilityAuthReaderRoleBinding: false}}`, "", []string{"UnknownKueueSetting"}},
+		"value of this chart":      {`{version: 0.18.4, helmValues: {enableVisibilityAuthReaderRoleBinding: false}}`, "", nil},
+		"value of the newest one":  {`{version: 0.17.*, helmValues: {enableVisibilityAuthReaderRoleBinding: false}}`, "", nil},
 		"both":                     {`{version: 0.21.0}`, "0.19.1", []string{"VersionNewerThanKnown", "MinorVersionSkipped"}},
 		"gate of its own minor":    {`{version: 0.17.8, featureGates: [{name: LendingLimit, enabled: true}]}`, "", nil},
 		"gate of a later minor":    {`{version: 0.17.*, featureGates: [{name: MetricsForCohorts, enabled: true}]}`, "", []string{"UnknownKueueSetting"}},
@@ -140,14 +145,18 @@ func TestAGateIsRefusedBeforeThePatchThatAddedIt(t *testing.T) {
 
 func TestGatesThatStopKueueAreErrorsForEveryFormOfVersion(t *testing.T) {
 	for _, test := range []struct{ versions, gate, says string }{
-		{"0.17.* 0.17.99 0.18.3 0.18.* 0.19.* 0.19.0-rc.0 0.20.0", "HierarchicalCohorts, enabled: false", "locks HierarchicalCohorts to true"},
+		{"0.17.* 0.17.99 0.18.3 0.18.* 0.19.* 0.19.0-rc.0", "HierarchicalCohorts, enabled: false", "locks HierarchicalCohorts to true"},
+		{"0.20.0 0.20.* 0.21.0", "HierarchicalCohorts, enabled: true", "was removed"},
+		{"0.20.0", "SchedulerLongRequeueInterval, enabled: false", "was removed"},
+		{"0.20.0 0.21.0", "TLSOptions, enabled: false", "locks TLSOptions to true"},
+		{"0.20.0", "AdmissionFairSharing, enabled: false", "turn off AdmissionFairSharingAnchorAtQuotaReservation"},
 		{"0.19.* 0.19.99 0.20.*", "LendingLimit, enabled: true", "was removed"},
 		{"0.17.* 0.18.0 0.18.* 0.19.*", "ProvisioningACC, enabled: true", "was removed"},
 		{"0.18.0 0.18.6", "PartialAdmision, enabled: true", "change it to PartialAdmission"},
 		{"0.17.0 0.18.* 0.19.1", "TopologyAwareScheduling, enabled: false", "TASProfileMixed"},
 		{"0.17.* 0.17.2", "ElasticJobsViaWorkloadSlicesWithTAS, enabled: true", "with ElasticJobsViaWorkloadSlices off"},
 		{"0.17.4", "TASFailedNodeReplacement, enabled: false", "turn off TASFailedNodeReplacementFailFast"},
-		{"0.17.3 0.20.0", "TASFailedNodeReplacement, enabled: false", ""},
+		{"0.17.3 0.21.0", "TASFailedNodeReplacement, enabled: false", ""},
 		{"0.17.* 0.18.*", "LendingLimit, enabled: true", ""},
 	} {
 		for version := range strings.FieldsSeq(test.versions) {

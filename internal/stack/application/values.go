@@ -13,6 +13,7 @@ import (
 var (
 	configurationPath = []string{"managerConfig", "controllerManagerConfigYaml"}
 	featureGatesPath  = []string{"controllerManager", "featureGates"}
+	destinationPath   = []string{"controllerManager", "manager", "podAnnotations", DestinationAnnotation}
 )
 
 const allowedOriginsVariable = "KUEUEVIZ_ALLOWED_ORIGINS"

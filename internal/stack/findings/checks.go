@@ -23,9 +23,9 @@ var checksPath = specPath.Child("admissionChecks")
 
 // UndeclaredChecks returns the AdmissionCheckNotFound findings that a stack would have in a cluster with no checks.
 func UndeclaredChecks(stack *v1alpha1.KueueStack, rendered *queues.Result) []Finding {
-	c := &checker{stack: stack, rendered: rendered, live: &cluster.Catalog{}, online: true}
+	c := newChecker(stack, rendered, true)
 	c.missingChecks()
-	return Unacknowledged(stack, c.findings)
+	return c.result()
 }
 
 // missingChecks needs the cluster, since a queue may name a check that something else manages.

@@ -21,8 +21,9 @@ type Finding struct {
 }
 
 type checker struct {
-	stack    *v1alpha1.KueueStack
-	rendered *queues.Result
+	// stack has its queueDefaults applied, and written is the same stack without that.
+	stack, written *v1alpha1.KueueStack
+	rendered       *queues.Result
 	// live is empty offline.
 	live   *cluster.Catalog
 	nodes  []*cluster.Node
@@ -41,7 +42,7 @@ var (
 // depends only on its arguments. With a nil state it returns those that the stack alone shows. declared is the
 // configuration that an install gives Kueue; if it is nil, that of the Kueue that runs counts.
 func Check(stack *v1alpha1.KueueStack, rendered *queues.Result, state *cluster.State, declared *cluster.Settings) []Finding {
-	c := &checker{stack: stack, rendered: rendered, live: &cluster.Catalog{}, online: state != nil}
+	c := newChecker(stack, rendered, state != nil)
 	if c.online {
 		c.live, c.nodes = &state.Catalog, slices.Collect(maps.Values(state.Nodes))
 	}
@@ -62,8 +63,23 @@ func Check(stack *v1alpha1.KueueStack, rendered *queues.Result, state *cluster.S
 	c.unselectedNamespaces()
 	c.ignoredWeights()
 	c.ignoredUsage()
+	c.ignoredConcurrentAdmission()
 	c.withheldLocalQueues()
-	return Unacknowledged(stack, c.findings)
+	return c.result()
+}
+
+func newChecker(stack *v1alpha1.KueueStack, rendered *queues.Result, online bool) *checker {
+	return &checker{stack: queues.WithDefaults(stack), written: stack, rendered: rendered, live: &cluster.Catalog{}, online: online}
+}
+
+// result returns the findings that are not acknowledged, each at the field where it is written.
+func (c *checker) result() []Finding {
+	found := Unacknowledged(c.stack, c.findings)
+	for i := 0; i < len(found) && c.written != c.stack; i++ {
+		path, _ := queues.WrittenAt(&c.written.Spec, found[i].Path.String())
+		found[i].Path = field.NewPath(path)
+	}
+	return found
 }
 
 // AboutField returns a finding that concerns a field of the stack, and no object.

@@ -16,9 +16,9 @@ import (
 
 // UndeclaredFlavors returns the FlavorNotFound findings that a stack would have in a cluster with no flavors.
 func UndeclaredFlavors(stack *v1alpha1.KueueStack, rendered *queues.Result) []Finding {
-	c := &checker{stack: stack, rendered: rendered, live: &cluster.Catalog{}, online: true}
+	c := newChecker(stack, rendered, true)
 	c.missingFlavors()
-	return Unacknowledged(stack, c.findings)
+	return c.result()
 }
 
 // missingFlavors needs the cluster, since a quota may name a flavor that something else manages.
@@ -98,6 +98,22 @@ func (s labelSetters) conflict(flavor *kueue.ResourceFlavor) (other *kueue.Resou
 		}
 	}
 	return nil, ""
+}
+
+// ignoredConcurrentAdmission finds a policy that Kueue stores and does not act on.
+func (c *checker) ignoredConcurrentAdmission() {
+	const gate = "ConcurrentAdmission"
+	if c.settings == nil || c.settings.Gate(gate, false) {
+		return
+	}
+	for i, queue := range c.stack.Spec.Queues {
+		if queue.ConcurrentAdmissionPolicy != nil {
+			ref := cluster.KindClusterQueue.Reference("", queue.Name)
+			c.warn(v1alpha1.FindingConcurrentAdmissionOff, ref, queuesPath.Index(i).Child("concurrentAdmissionPolicy"),
+				fmt.Sprintf("The concurrentAdmissionPolicy of %s has no effect, because Kueue has the feature gate %s off", ref, gate),
+				"Turn that gate on (install.featureGates of the stack that installs Kueue)")
+		}
+	}
 }
 
 // coarseTopologies finds those for which Kueue adds up the nodes of a domain, and never looks at one node.

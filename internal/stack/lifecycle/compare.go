@@ -12,6 +12,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/kueue/quota"
+	"github.com/kueuestack/kueuestack/internal/kueue/release"
 	"github.com/kueuestack/kueuestack/internal/stack/queues"
 )
 
@@ -110,14 +111,21 @@ func sameAnnotation(a, b queues.Object, key string) bool {
 }
 
 // immutableChange names a field that Kueue would not let change, or is empty.
-func immutableChange(desired, live queues.Object) string {
+func immutableChange(desired, live queues.Object, catalog *cluster.Catalog) string {
 	switch desired := desired.(type) {
+	case *kueue.ClusterQueue:
+		// A policy that others have set stays. Kueue checks this even with the feature gate off.
+		want, have := desired.Spec.ConcurrentAdmissionPolicy, live.(*kueue.ClusterQueue).Spec.ConcurrentAdmissionPolicy
+		if (want != nil || (have != nil && queues.WasRendered(live, "concurrentAdmissionPolicy"))) && !equality.Semantic.DeepEqual(want, have) {
+			return "concurrentAdmissionPolicy"
+		}
 	case *kueue.AdmissionCheck:
 		if desired.Spec.ControllerName != live.(*kueue.AdmissionCheck).Spec.ControllerName {
 			return "controllerName"
 		}
 	case *kueue.Topology:
-		if !slices.Equal(desired.Spec.Levels, live.(*kueue.Topology).Spec.Levels) {
+		want, have := desired.Spec.Levels, live.(*kueue.Topology).Spec.Levels
+		if !slices.Equal(want, have) && (!release.MutableTopologies.In(catalog) || !endsInHost(want) || !endsInHost(have)) {
 			return "levels"
 		}
 	case *kueue.ResourceFlavor:
@@ -128,6 +136,7 @@ func immutableChange(desired, live queues.Object) string {
 		switch want := &queues.AppliedOver(desired, live).(*kueue.ResourceFlavor).Spec; {
 		case !equality.Semantic.DeepEqual(want.TopologyName, have.TopologyName):
 			return "topologyName"
+		case release.MutableTopologies.In(catalog):
 		case !equality.Semantic.DeepEqual(want.NodeLabels, have.NodeLabels):
 			return "nodeLabels"
 		case !equality.Semantic.DeepEqual(want.Tolerations, have.Tolerations):
@@ -135,6 +144,10 @@ func immutableChange(desired, live queues.Object) string {
 		}
 	}
 	return ""
+}
+
+func endsInHost(levels []kueue.TopologyLevel) bool {
+	return len(levels) > 0 && levels[len(levels)-1].NodeLabel == corev1.LabelHostname
 }
 
 // Merged returns the object as it would be after a step that writes it, without Kueue's defaults.

@@ -14,6 +14,10 @@ import (
 	"github.com/kueuestack/kueuestack/internal/stack/validate"
 )
 
+// OnlyIfAbsent is a resourceVersion that makes an apply create an object or fail: the API server ignores it when it
+// creates, and no custom resource can have this one. So two stacks that race for a name cannot take it from each other.
+const OnlyIfAbsent = "1"
+
 // conflict says why the stack may not write a live object, or is empty if it may.
 func (p *planner) conflict(live queues.Object) string {
 	holder := live.GetLabels()[v1alpha1.StackLabel]

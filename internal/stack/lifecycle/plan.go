@@ -130,7 +130,7 @@ func (p *planner) converge(desired queues.Object) []Step {
 	if step.Live.GetDeletionTimestamp() != nil {
 		return []Step{step.because(AwaitRemoval, "", "is being deleted, and will be created again once its finalizers are gone")}
 	}
-	if field := immutableChange(desired, step.Live); field != "" {
+	if field := immutableChange(desired, step.Live, &p.state.Catalog); field != "" {
 		return []Step{step.because(Refuse, v1alpha1.ReasonImmutableFieldChanged, fmt.Sprintf(
 			"cannot have its %s changed: put the old value back, or declare the new one under a new name", field))}
 	}

@@ -61,7 +61,7 @@ func (m refMaker) named(namespace, name string) queues.Ref {
 	return queues.Ref(m)
 }
 
-// unfinishedJobs yields each unfinished Workload, and each job that is queued and has none, with what it names.
+// unfinishedJobs yields each unfinished Workload, and each job that has none and is in an open queue, with what it names.
 func unfinishedJobs(state *cluster.State) iter.Seq2[queues.Ref, []queues.Ref] {
 	return func(yield func(queues.Ref, []queues.Ref) bool) {
 		for namespace, work := range state.Work {
@@ -83,6 +83,9 @@ func unfinishedJobs(state *cluster.State) iter.Seq2[queues.Ref, []queues.Ref] {
 			for _, job := range jobs {
 				if job.Finished || job.LocalQueue == "" || (job.UID != "" && owners.Has(job.UID)) {
 					continue
+				}
+				if cluster.IsClosed(state.LocalQueues[cluster.Name{Namespace: namespace, Name: job.LocalQueue}]) {
+					continue // It came too late, and must not keep the queue.
 				}
 				if !yield(job.Reference(namespace), []queues.Ref{localQueueKind.named(namespace, job.LocalQueue), classKind.named("", job.WorkloadPriorityClass)}) {
 					return

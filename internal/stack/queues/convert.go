@@ -59,7 +59,7 @@ func fairSharing(in *v1alpha1.FairSharing) *kueue.FairSharing {
 }
 
 func checksStrategy(in *v1alpha1.AdmissionChecksStrategy) *kueue.AdmissionChecksStrategy {
-	if in == nil {
+	if in == nil || len(in.AdmissionChecks) == 0 {
 		return nil
 	}
 	out := &kueue.AdmissionChecksStrategy{}
@@ -78,6 +78,19 @@ func admissionScope(in *v1alpha1.AdmissionScope) *kueue.AdmissionScope {
 		return nil
 	}
 	return &kueue.AdmissionScope{AdmissionMode: kueue.AdmissionMode(in.AdmissionMode)}
+}
+
+func concurrentAdmission(in *v1alpha1.ConcurrentAdmissionPolicy) *kueue.ConcurrentAdmissionPolicy {
+	if in == nil {
+		return nil
+	}
+	migration := kueue.ConcurrentAdmissionMigration{Mode: kueue.ConcurrentAdmissionMigrationMode(in.Migration.Mode)}
+	if constraints := in.Migration.Constraints; constraints != nil {
+		migration.Constraints = &kueue.ConcurrentAdmissionConstraints{
+			LastAcceptableFlavorName: Optional(kueue.ResourceFlavorReference(constraints.LastAcceptableFlavorName)),
+		}
+	}
+	return &kueue.ConcurrentAdmissionPolicy{Migration: migration}
 }
 
 // Optional returns a pointer to the value, or nil for the zero value.

@@ -52,7 +52,7 @@ func (r *renderer) localQueues() {
 			if cause := r.facts.obstacle(entry.Namespace, managed); cause != 0 {
 				r.Withheld = append(r.Withheld, Withheld{Ref: RefOf(local), Queue: i, Entry: j, Cause: cause})
 			} else {
-				r.LocalQueues = append(r.LocalQueues, local)
+				r.add(local, cmp.Or(entry.Closed, queue.Closed))
 			}
 		}
 	}
@@ -82,9 +82,19 @@ func (r *renderer) selectedLocalQueues(named map[cluster.Name]bool, managed labe
 					continue
 				}
 				winners[key] = queue.Name
-				r.LocalQueues = append(r.LocalQueues, local)
+				r.add(local, cmp.Or(entry.Closed, queue.Closed))
 			}
 		}
+	}
+}
+
+func (r *renderer) add(local *kueue.LocalQueue, closed *bool) {
+	r.LocalQueues = append(r.LocalQueues, local)
+	if closed == nil || !*closed {
+		return
+	}
+	if r.Closed = append(r.Closed, RefOf(local)); !r.facts.LacksClosePolicy {
+		local.Labels[v1alpha1.ClosedLabel] = "true"
 	}
 }
 

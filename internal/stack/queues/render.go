@@ -20,6 +20,8 @@ type Facts struct {
 	catalog    cluster.Catalog
 	nodes      bool
 	namespaces bool
+	// LacksClosePolicy leaves every LocalQueue unmarked, so that none is called closed while it takes new jobs.
+	LacksClosePolicy bool
 }
 
 // FactsOf returns the facts of a State, which may be nil. They hold until the State next changes.
@@ -53,6 +55,8 @@ type Result struct {
 	LackedDaemons []cluster.Kind
 	// LackedNamespaces says that LocalQueues by selector needed namespaces and the Facts had none.
 	LackedNamespaces bool
+	// Closed lists the LocalQueues that are to take no new jobs.
+	Closed []Ref
 }
 
 // Objects returns every object, each after those that it refers to.
@@ -84,7 +88,7 @@ type renderer struct {
 
 // Render returns the objects of a stack. For an invalid stack only their names can be relied on.
 func Render(stack *v1alpha1.KueueStack, facts Facts) *Result {
-	r := &renderer{stack: stack, facts: facts, capacities: map[string]corev1.ResourceList{}}
+	r := &renderer{stack: WithDefaults(stack), facts: facts, capacities: map[string]corev1.ResourceList{}}
 	r.topologies()
 	r.flavors()
 	r.discoverFlavors()
@@ -177,6 +181,8 @@ func (r *renderer) clusterQueues() {
 				StopPolicy:              Optional(kueue.StopPolicy(queue.StopPolicy)),
 				AdmissionChecksStrategy: checksStrategy(queue.AdmissionChecksStrategy),
 				AdmissionScope:          admissionScope(queue.AdmissionScope),
+
+				ConcurrentAdmissionPolicy: concurrentAdmission(queue.ConcurrentAdmissionPolicy),
 			},
 		}
 		if queue.NamespaceSelector == nil {

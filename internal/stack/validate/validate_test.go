@@ -32,8 +32,16 @@ func withQuotas(quotas string) string {
 	return `{queues: [{name: q, cohortName: c, quotas: [` + quotas + `]}]}`
 }
 
+func withDefaults(defaults, own string) string {
+	return `{queueDefaults: {` + defaults + `}, queues: [{name: p}, {name: q, ` + own + `}]}`
+}
+
 func TestEachFaultNamesItsFieldAndCure(t *testing.T) {
-	const quotas = "spec.queues[0].quotas"
+	const (
+		quotas     = "spec.queues[0].quotas"
+		two        = `quotas: [{flavor: a, nominalQuota: {cpu: 0}}, {flavor: b, nominalQuota: {cpu: 0}}]`
+		concurrent = `concurrentAdmissionPolicy: {migration: {mode: RetainFirstAdmission}}`
+	)
 	for _, c := range []struct{ spec, field, says string }{
 		{withQuotas(`{flavor: a, nominalQuota: {cpu: 1, gpu: 1}}, {flavor: b, nominalQuota: {cpu: 1}}`), quotas + "[1].nominalQuota", "add {gpu: 0} to the nominalQuota of b"},
 		{withQuotas(`{flavor: a, nominalQuota: {cpu: 1}}, {flavor: b, fromNodes: {resources: [cpu, gpu]}}`), quotas + "[1].nominalQuota", "add {gpu: 0} to the nominalQuota of a"},
@@ -56,6 +64,23 @@ func TestEachFaultNamesItsFieldAndCure(t *testing.T) {
 		{`{queues: [{name: p, localQueues: [{namespace: a, name: q}]}, {name: q, localQueues: [{namespace: a}]}]}`, "spec.queues[1].localQueues[0]", "spec.queues[0].localQueues[0] is the same"},
 		{`{queues: [{name: q, namespaceSelector: {}, localQueues: [{}, {name: q}]}]}`, "spec.queues[0].localQueues[1]", "is the same"},
 		{`{queues: [{name: q, labels: {kueuestack.io/stack: other}}]}`, "spec.queues[0].labels[kueuestack.io/stack]", "remove this one"},
+		{withDefaults(`quotas: [{flavor: a, nominalQuota: {cpu: -1}}]`, `quotas: [{flavor: a, nominalQuota: {gpu: 1}}]`), "spec.queueDefaults.quotas[0].nominalQuota[cpu]", "(in queue p and q)"},
+		{withDefaults(two, `quotas: [{flavor: b, nominalQuota: {cpu: -1}}]`), "spec.queues[1].quotas[0].nominalQuota[cpu]", "0 or more"},
+		{withDefaults(two, `quotas: [{flavor: b}, {flavor: c, nominalQuota: {cpu: 1, gpu: 1}}]`), "spec.queues[1].quotas[1].nominalQuota", "add {gpu: 0} to the nominalQuota of a, b"},
+		{withDefaults(two, `quotas: [{flavor: b}, {flavor: b, nominalQuota: {cpu: 1}}]`), "spec.queues[1].quotas[1].flavor", "in one entry"},
+		{withDefaults(`cohortName: c, quotas: [{flavor: a, nominalQuota: {cpu: 2}, lendingLimit: {cpu: 2}}]`, `quotas: [{flavor: a, nominalQuota: {cpu: 1}}]`),
+			"spec.queueDefaults.quotas[0].lendingLimit[cpu]", "(in queue q)"},
+		{withDefaults(`quotas: [{flavor: a, nominalQuota: {cpu: 2}, borrowingLimit: {cpu: 2}}]`, `cohortName: c`), "spec.queueDefaults.quotas[0].borrowingLimit", "set cohortName, or remove the limit (in queue p)"},
+		{withDefaults(`labels: {kueuestack.io/closed: "true"}`, `labels: {a: b}`), "spec.queueDefaults.labels[kueuestack.io/closed]", "remove this one"},
+		{withDefaults(`admissionChecksStrategy: {admissionChecks: [{name: c, onFlavors: [a]}]}`, two), "spec.queueDefaults.admissionChecksStrategy.admissionChecks[0].onFlavors[0]", "(in queue p)"},
+		{`{queueDefaults: {annotations: {a: ` + strings.Repeat("x", 5000) + `}}, queues: [` + repeat(1000, `{name: q%d}`) + `]}`, "spec.queueDefaults", "limit is 4096 KiB"},
+		{`{queues: [{name: q, ` + concurrent + `}]}`, "spec.queues[0].concurrentAdmissionPolicy", "exactly one resource group"},
+		{withDefaults(two+`, `+concurrent, `queueingStrategy: StrictFIFO`), "spec.queueDefaults.concurrentAdmissionPolicy", "BestEffortFIFO, or remove the policy (in queue q)"},
+		{`{install: {version: 0.17.8}, queues: [{name: q, ` + two + `, ` + concurrent + `}]}`, "spec.queues[0].concurrentAdmissionPolicy", "from 0.18"},
+		{`{install: {version: 0.19.1}, queues: [{name: q, quotas: [` + repeat(17, `{flavor: f%d, nominalQuota: {cpu: 1}}`) + `], ` + concurrent + `}]}`,
+			"spec.queues[0].concurrentAdmissionPolicy", "allows 16"},
+		{withDefaults(two, `concurrentAdmissionPolicy: {migration: {mode: TryPreferredFlavors, constraints: {lastAcceptableFlavorName: c}}}`),
+			"spec.queues[1].concurrentAdmissionPolicy.migration.constraints.lastAcceptableFlavorName", "no quota of this flavor"},
 		{`{workloadPriorityClasses: [{name: p, value: 1, annotations: {"a b": c}}]}`, "spec.workloadPriorityClasses[0].annotations", "alphanumeric"},
 		{`{cohorts: [{name: c, parentName: b}, {name: b, parentName: a}, {name: a, parentName: b}]}`, "spec.cohorts[2].parentName", "a → b → a"},
 		{`{flavors: [{name: f, nodeLabels: {"/": a}}]}`, "spec.flavors[0].nodeLabels", "must be non-empty"},
@@ -111,11 +136,16 @@ func TestKueuesWebhookAcceptsWhateverIsValid(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		// Quotas are added while the stack stays valid, so that every run ends on a valid one.
-		stack := &v1alpha1.KueueStack{Spec: v1alpha1.KueueStackSpec{Queues: []v1alpha1.Queue{{Name: "q", CohortName: "c"}}}}
-		queue := &stack.Spec.Queues[0]
+		stack := &v1alpha1.KueueStack{Spec: v1alpha1.KueueStackSpec{Queues: []v1alpha1.Queue{{Name: "q"}}}}
+		stack.Spec.QueueDefaults = &v1alpha1.QueueDefaults{}
+		stack.Spec.Queues[0].CohortName = rapid.SampledFrom([]string{"c", "c", ""}).Draw(t, "cohort")
 		for _, next := range rapid.SliceOfN(quota, 30, 30).Draw(t, "quotas") {
-			if queue.Quotas = append(queue.Quotas, next); len(validate.Stack(stack)) > 0 {
-				queue.Quotas = queue.Quotas[:len(queue.Quotas)-1]
+			list := &stack.Spec.Queues[0].Quotas
+			if rapid.Bool().Draw(t, "inherited") {
+				list = &stack.Spec.QueueDefaults.Quotas
+			}
+			if *list = append(*list, next); len(validate.Stack(stack)) > 0 {
+				*list = (*list)[:len(*list)-1]
 			}
 		}
 		if faults := webhooks.ValidateClusterQueue(queues.Render(stack, queues.Facts{}).ClusterQueues[0]); len(faults) > 0 {

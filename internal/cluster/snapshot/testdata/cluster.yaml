@@ -16,6 +16,7 @@ items:
       config: {token: hunter2}
       helmValues: {password: hunter2}
     flavors: [{name: spot, annotations: {note: hunter2}}]
+    queueDefaults: {cohortName: org, annotations: {note: hunter2}}
     topologies: [{name: racks, annotations: {note: hunter2}, levels: [{nodeLabel: rack}]}]
     cohorts: [{name: org, annotations: {note: hunter2}}]
     workloadPriorityClasses: [{name: urgent, value: 9, annotations: {note: hunter2}}]

@@ -21,6 +21,7 @@ spec:
           manager:
             podAnnotations:
               kueuestack.io/application: argocd/kueue
+              kueuestack.io/destination: arn:aws:eks:us-east-1:111122223333:cluster/demo
           nodeSelector:
             karpenter.sh/nodepool: system
           tolerations:
