@@ -102,7 +102,7 @@ func addControllers(mgr ctrl.Manager, settings *settings) error {
 		return err
 	}
 	options := stack.Options{Watcher: watcher, NodeSettleTime: settings.nodeSettleTime, RetirementGracePeriod: settings.retirementGrace}
-	if options.Installer, err = install.Setup(mgr, watcher, settings.namespace); err != nil {
+	if options.Installer, err = install.Setup(mgr, watcher, settings.namespace, settings.hub); err != nil {
 		return err
 	}
 	if options.Diagnoser, err = report.Setup(mgr, watcher); err != nil {

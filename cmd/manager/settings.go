@@ -11,11 +11,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/kueuestack/kueuestack/internal/controller/install"
 )
 
 // settings holds the flags.
 type settings struct {
 	namespace       string
+	hubKubeconfig   string
 	leaderElect     bool
 	nodeSettleTime  time.Duration
 	retirementGrace time.Duration
@@ -25,11 +28,16 @@ type settings struct {
 	enableHTTP2     bool
 	logging         zap.Options
 	printVersion    bool
+
+	// hub is set by check, if there is a hubKubeconfig.
+	hub *install.Hub
 }
 
 func (s *settings) bind(flags *flag.FlagSet) {
 	flags.StringVar(&s.namespace, "namespace", os.Getenv("POD_NAMESPACE"),
 		"The operator's own namespace, which holds its Lease and is kept out of Kueue's webhooks. POD_NAMESPACE gives the default.")
+	flags.StringVar(&s.hubKubeconfig, "argocd-kubeconfig", "",
+		"A kubeconfig file for the cluster of a central Argo CD. The Application is then kept there, and not in this cluster.")
 	flags.BoolVar(&s.leaderElect, "leader-elect", false, "Work only while holding the Lease, so that several replicas can run.")
 	flags.DurationVar(&s.nodeSettleTime, "node-settle-time", 30*time.Second,
 		"How long a change to a node must last before discovered flavors and fromNodes quotas follow it.")
@@ -55,6 +63,12 @@ func (s *settings) check(arguments []string) error {
 		return fmt.Errorf("--node-settle-time is %s: use 0s or more", s.nodeSettleTime)
 	case s.retirementGrace < 0:
 		return fmt.Errorf("--retirement-grace-period is %s: use 0s or more", s.retirementGrace)
+	}
+	if s.hubKubeconfig != "" {
+		var err error
+		if s.hub, err = install.NewHub(s.hubKubeconfig); err != nil {
+			return fmt.Errorf("--argocd-kubeconfig must name a kubeconfig file for the hub: %w", err)
+		}
 	}
 	// The server would fall back to a self-signed certificate, and say nothing.
 	if server := &s.metricsServer; server.SecureServing && server.CertDir != "" {

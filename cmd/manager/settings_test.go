@@ -28,6 +28,8 @@ func TestFaultyFlagsAreRefusedByName(t *testing.T) {
 		"a wrong folder":  {[]string{certPath + "-absent"}, "--metrics-cert-path"},
 		"a wrong key":     {[]string{certPath, "--metrics-cert-key=absent.key"}, "absent.key"},
 		"plain HTTP":      {[]string{certPath + "-absent", "--metrics-secure=false"}, ""},
+		"no kubeconfig":   {[]string{"--argocd-kubeconfig=" + filepath.Join(dir, "absent")}, "--argocd-kubeconfig"},
+		"an empty one":    {[]string{"--argocd-kubeconfig=" + os.DevNull}, "current-context"},
 		"a negative time": {[]string{"--node-settle-time=-1s"}, "--node-settle-time"},
 		"a loose value":   {[]string{"--leader-elect", "false"}, `argument "false"`},
 	} {

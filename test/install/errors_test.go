@@ -49,6 +49,12 @@ func argoCDErrorsAreExplained(p *platform) {
 	p.Delete(stackNamed(stackName))
 	p.WaitGone(stackNamed(stackName))
 	p.WaitGone(applicationStub())
+
+	// Argo CD's own rule for other namespaces is the one that the managed Argo CD of EKS has for all.
+	p.declare(deleting, func(spec *v1alpha1.KueueStackSpec) { spec.Install.ArgoCD.Namespace = project })
+	p.expectNotSynced(v1alpha1.ReasonProjectForbids, "not permitted to use project", "Add "+project+" to spec.sourceNamespaces")
+	p.Delete(stackNamed(stackName))
+	p.WaitGone(stackNamed(stackName))
 }
 
 const narrowProject = `

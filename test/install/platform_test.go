@@ -106,7 +106,11 @@ func stackNamed(name string) *v1alpha1.KueueStack {
 // declare makes the stack's spec that of the edited sample. The stack outlives the step.
 func (p *platform) declare(edits ...edit) {
 	p.T.Helper()
-	spec := p.sample(edits...)
+	p.write(p.sample(edits...))
+}
+
+func (p *platform) write(spec v1alpha1.KueueStackSpec) {
+	p.T.Helper()
 	p.Eventually("the stack to be written", func() error {
 		stack := stackNamed(stackName)
 		_, err := controllerutil.CreateOrUpdate(p.T.Context(), p.Client, stack, func() error { stack.Spec = spec; return nil })

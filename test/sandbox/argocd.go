@@ -84,7 +84,7 @@ func (c *Cluster) InstallArgoCD(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	return start("argocd-application-controller", "--namespace="+ArgoCDNamespace,
+	return start("argocd-application-controller", "--namespace="+ArgoCDNamespace, "--application-namespaces=*",
 		"--repo-server="+process.Address(port), "--repo-server-plaintext", "--repo-server-timeout-seconds=180")
 }
 

@@ -115,6 +115,9 @@ func (c *Cluster) managerRuntime(_ context.Context, launch *kubelet.Launch) (kub
 				command.MetricsAddress = address
 			}
 		}
+		if file, found := strings.CutPrefix(arg, "--argocd-kubeconfig="); found {
+			arg = "--argocd-kubeconfig=" + filepath.Join(launch.Root, file)
+		}
 		command.Args = append(command.Args, arg)
 	}
 	return command, nil

@@ -42,6 +42,8 @@ func planChange(rendered *application.Application, live *unstructured.Unstructur
 		return nil, err
 	}
 	c := &change{desired: desired}
+	// Two clusters that race for a name on a hub must not take it from each other.
+	desired.SetResourceVersion(lifecycle.OnlyIfAbsent)
 	if live != nil {
 		patch, err := takeoverPatch(live, desired)
 		if err != nil {

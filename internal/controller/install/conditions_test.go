@@ -64,6 +64,15 @@ func TestApplicationSynced(t *testing.T) {
 	}
 }
 
+func TestOnlyAChartThatCanDoWithoutKubeSystemIsToldTo(t *testing.T) {
+	for version, want := range map[string]bool{"0.17.7": false, "0.17.8": true, "0.18.3": false, "0.18.4": true, "0.18.*": true, "0.19.0": true} {
+		f := settled(func(f *facts) { f.install.Version = version })
+		if got := explain(f, v1alpha1.ReasonSyncFailed, "namespace kube-system is not permitted").Message; strings.Contains(got, application.AuthReaderKey) != want {
+			t.Errorf("%s: %s", version, got)
+		}
+	}
+}
+
 func TestAFailedSyncIsRetriedAfterAPause(t *testing.T) {
 	failed := patched(`status: {sync: {status: OutOfSync}, operationState: {phase: Failed}}`)
 	if wait, retry := untilRetry(settled(failed)); !retry || wait != retryInterval-10*time.Second {

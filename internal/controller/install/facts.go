@@ -28,6 +28,9 @@ type facts struct {
 	install *v1alpha1.Install
 
 	hasArgoCD bool
+	// clusterID is set if Argo CD is a central one, and hubErr then says why the Application is not known.
+	clusterID string
+	hubErr    error
 	// holders names the stacks whose label is on an Application.
 	holders []string
 	// live is the Application that the stack names, whoever holds it, or nil. app is the same, typed.
@@ -50,8 +53,8 @@ type facts struct {
 
 // deployment is one of the chart's Deployments.
 type deployment struct {
-	available bool
-	origin    string
+	available           bool
+	origin, destination string
 	// release is the Helm release that its selector names.
 	release string
 }
@@ -72,6 +75,9 @@ func (i *Installer) gather(ctx context.Context, stack *v1alpha1.KueueStack, stac
 	f.install = application.WithDefaults(stack.Spec.Install)
 	if err := f.readVizPolicy(cached[*unstructured.Unstructured](w.vizPolicies)); err != nil {
 		return nil, err
+	}
+	if i.hub != nil {
+		return f, i.gatherFromHub(ctx, f)
 	}
 	if !f.hasArgoCD {
 		return f, nil
@@ -120,7 +126,7 @@ func controllersOf(state *cluster.State) []*cluster.Controller {
 func (f *facts) readApplications(applications []*unstructured.Unstructured) (err error) {
 	f.holders = nil
 	for _, object := range applications {
-		f.holders = append(f.holders, object.GetLabels()[v1alpha1.StackLabel])
+		f.holders = append(f.holders, f.holderOf(object))
 		if object.GetNamespace() == f.install.ArgoCD.Namespace && object.GetName() == f.install.ArgoCD.ApplicationName {
 			f.live = object
 		}
@@ -135,9 +141,11 @@ func (f *facts) readDeployments(objects []*unstructured.Unstructured) {
 	f.deployments = map[cluster.Name]deployment{}
 	for _, object := range objects {
 		replicas, _, _ := unstructured.NestedInt64(object.Object, "status", "availableReplicas")
-		origin, _, _ := unstructured.NestedString(object.Object, "spec", "template", "metadata", "annotations", application.OriginAnnotation)
+		marks, _, _ := unstructured.NestedStringMap(object.Object, "spec", "template", "metadata", "annotations")
 		release, _, _ := unstructured.NestedString(object.Object, "spec", "selector", "matchLabels", cluster.InstanceLabel)
-		f.deployments[cluster.Name{Namespace: object.GetNamespace(), Name: object.GetName()}] = deployment{available: replicas > 0, origin: origin, release: release}
+		f.deployments[cluster.Name{Namespace: object.GetNamespace(), Name: object.GetName()}] = deployment{
+			available: replicas > 0, origin: marks[application.OriginAnnotation], destination: marks[application.DestinationAnnotation], release: release,
+		}
 	}
 }
 
@@ -206,15 +214,21 @@ func (f *facts) observed() application.Observed {
 	return application.Observed{
 		Release:        f.deployments[cluster.Name{Namespace: f.install.Namespace, Name: application.ControllerName}].release,
 		LacksVizPolicy: f.vizPolicyErr != nil && f.vizPolicy == nil,
+		Cluster:        f.clusterID,
 	}
 }
 
 // reference names the stack's Application.
-func (f *facts) reference() string { return "Application " + application.Origin(f.install) }
+func (f *facts) reference() string {
+	if f.usesHub() {
+		return "Application " + application.Origin(f.install) + " on the hub"
+	}
+	return "Application " + application.Origin(f.install)
+}
 
-// holdsApplication reports whether the Application exists and has this stack's label.
+// holdsApplication reports whether the Application exists and is this stack's.
 func (f *facts) holdsApplication() bool {
-	return f.live != nil && f.live.GetLabels()[v1alpha1.StackLabel] == f.stack.Name
+	return f.live != nil && f.holderOf(f.live) == f.stack.Name
 }
 
 // isMarked reports whether a controller has the mark that the stack's Application puts on its pods.

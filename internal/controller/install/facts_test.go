@@ -45,20 +45,25 @@ func settled(edits ...func(*facts)) *facts {
 	for _, kind := range guardedKinds {
 		f.kueueCRDs[kind+kueueCRDSuffix] = neverPrune
 	}
-	f.live = must(withHash(must(application.Render(stack, "", application.Observed{}))))
-	spec, _ := f.live.Object["spec"].(map[string]any)
-	f.live.Object["status"] = map[string]any{
+	f.live = syncedApplication(f)
+	patched(`{}`)(f)
+	for _, edit := range edits {
+		edit(f)
+	}
+	return f
+}
+
+func syncedApplication(f *facts) *unstructured.Unstructured {
+	live := must(withHash(must(application.Render(f.stack, "", application.Observed{Cluster: f.clusterID}))))
+	spec, _ := live.Object["spec"].(map[string]any)
+	live.Object["status"] = map[string]any{
 		"health": map[string]any{"status": "Healthy"},
 		"sync":   map[string]any{"status": "Synced", "comparedTo": map[string]any{"source": spec["source"], "destination": spec["destination"]}},
 		"operationState": map[string]any{
 			"phase": "Succeeded", "finishedAt": noon.Add(-10 * time.Second).Format(time.RFC3339), "syncResult": map[string]any{"source": spec["source"]},
 		},
 	}
-	patched(`{}`)(f)
-	for _, edit := range edits {
-		edit(f)
-	}
-	return f
+	return live
 }
 
 // patched applies a merge patch, written as YAML, to the live Application.

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -31,6 +32,9 @@ type Installer struct {
 	watches           *watches
 	probe             *probe
 	operatorNamespace string
+	// hub is nil if the Applications are in this cluster.
+	hub *Hub
+	id  atomic.Pointer[string]
 }
 
 // Result is the installation's part of a stack's status.
@@ -56,8 +60,8 @@ func (r *Result) requeue(after time.Duration) {
 	}
 }
 
-// Setup returns an Installer whose watches start with its Source.
-func Setup(mgr ctrl.Manager, watcher *observe.Watcher, operatorNamespace string) (*Installer, error) {
+// Setup returns an Installer whose watches start with its Source. hub may be nil.
+func Setup(mgr ctrl.Manager, watcher *observe.Watcher, operatorNamespace string, hub *Hub) (*Installer, error) {
 	client, err := dynamic.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return nil, fmt.Errorf("creating the installer's client: %w", err)
@@ -68,9 +72,10 @@ func Setup(mgr ctrl.Manager, watcher *observe.Watcher, operatorNamespace string)
 	}
 	return &Installer{
 		client:            client,
-		watches:           newWatches(client, metadataClient, watcher),
+		watches:           newWatches(client, metadataClient, watcher, hub),
 		probe:             &probe{send: dryRunCreate(client)},
 		operatorNamespace: operatorNamespace,
+		hub:               hub,
 	}, nil
 }
 
@@ -169,7 +174,9 @@ func (i *Installer) protect(ctx context.Context, f *facts, write bool, result *R
 
 // keepApplication carries out the plan for the Application, and returns ApplicationSynced.
 func (i *Installer) keepApplication(ctx context.Context, f *facts, write bool, result *Result) (metav1.Condition, error) {
-	result.Stall = stall(f)
+	if result.Stall = stall(f); result.Stall == nil && f.hubErr != nil {
+		return hubUnreachable(f), nil
+	}
 	guardErr := i.protect(ctx, f, write, result)
 	if result.Stall != nil {
 		// An Application of someone else is not watched.

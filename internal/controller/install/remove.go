@@ -19,22 +19,31 @@ import (
 // cascadeFinalizer makes Argo CD delete what an Application installed, except CRDs. It may have a suffix.
 const cascadeFinalizer = "resources-finalizer.argocd.argoproj.io"
 
+// gatherForRemoval fails while a hub is away, or the stack would go and leave its Application behind.
+func (i *Installer) gatherForRemoval(ctx context.Context, stack *v1alpha1.KueueStack) (*facts, error) {
+	f, err := i.gather(ctx, stack, nil)
+	if err == nil && f.hubErr != nil {
+		return nil, fmt.Errorf("%s is not known: %s", f.reference(), strings.TrimSuffix(quoted(f.hubErr.Error()), "."))
+	}
+	return f, err
+}
+
 // Owns reports whether deleting the stack with policy Delete would remove Kueue.
 func (i *Installer) Owns(ctx context.Context, stack *v1alpha1.KueueStack) (bool, error) {
-	f, err := i.gather(ctx, stack, nil)
+	f, err := i.gatherForRemoval(ctx, stack)
 	return err == nil && f.holdsApplication(), err
 }
 
 // Removing reports whether the stack's Application is being deleted, so that Kueue may already be gone.
 func (i *Installer) Removing(ctx context.Context, stack *v1alpha1.KueueStack) (bool, error) {
-	f, err := i.gather(ctx, stack, nil)
+	f, err := i.gatherForRemoval(ctx, stack)
 	return err == nil && f.holdsApplication() && f.live.GetDeletionTimestamp() != nil, err
 }
 
 // Remove deletes the stack's Application, and with it Kueue. Call it only when the queues are gone, because
 // their finalizers need Kueue. It returns what it waits for, or "" when nothing is left.
 func (i *Installer) Remove(ctx context.Context, stack *v1alpha1.KueueStack) (waiting string, err error) {
-	f, err := i.gather(ctx, stack, nil)
+	f, err := i.gatherForRemoval(ctx, stack)
 	switch {
 	case err != nil:
 		return "The Application cannot be read.", err
@@ -48,7 +57,9 @@ func (i *Installer) Remove(ctx context.Context, stack *v1alpha1.KueueStack) (wai
 		return f.reference() + " is not deleted while the stack is suspended.", nil
 	}
 	// After a conflict the watch brings the newer Application, and another call.
-	if err := i.delete(ctx, f); err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+	err = i.delete(ctx, f)
+	i.hub.note(applicationName(f.install), nil, err)
+	if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 		return f.reference() + " cannot be deleted.", fmt.Errorf("deleting %s: %w", f.reference(), err)
 	}
 	return deletionProgress(f), nil
@@ -71,9 +82,11 @@ func (i *Installer) delete(ctx context.Context, f *facts) error {
 }
 
 // needsCascade is false for an Application that never installed anything. Argo CD may be unable to finalize
-// such a one, for the very reason that it could not sync it.
+// such a one, for the very reason that it could not sync it. It is also false for one that may have installed into
+// another cluster, where Argo CD would delete that cluster's Kueue.
 func needsCascade(f *facts) bool {
-	if slices.ContainsFunc(f.live.GetFinalizers(), func(name string) bool { return strings.HasPrefix(name, cascadeFinalizer) }) {
+	if slices.ContainsFunc(f.live.GetFinalizers(), func(name string) bool { return strings.HasPrefix(name, cascadeFinalizer) }) ||
+		!f.reachedHere(f.app.DestinationMark()) {
 		return false
 	}
 	status := f.app.Status

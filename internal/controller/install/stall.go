@@ -20,6 +20,9 @@ func stall(f *facts) *Stall {
 		return &Stall{v1alpha1.ReasonInstallConflict, fmt.Sprintf(
 			"KueueStack %s installs Kueue, and a cluster can run only one. Remove spec.install from this stack to use that Kueue.", installer)}
 	}
+	if wrong := hubAsDestination(f); wrong != nil || f.hubErr != nil {
+		return wrong // The rest depends on the Application.
+	}
 	if refusal := adoptionRefusal(f); refusal != "" {
 		return &Stall{v1alpha1.ReasonOwnershipConflict, refusal}
 	}
@@ -36,6 +39,10 @@ func stall(f *facts) *Stall {
 	if err := application.CheckVersion(f.install.Version, f.kueueVersion()); err != nil {
 		return &Stall{v1alpha1.ReasonUnsupportedVersionChange, fmt.Sprintf("Kueue is left as it is, because %v.", err)}
 	}
+	if slices.Contains(f.storedVersions, "v1beta1") && slices.Contains(f.servedVersions, "v1beta1") && !application.IsBefore(f.install.Version, "0.20.0") {
+		return &Stall{v1alpha1.ReasonUnsupportedVersionChange, fmt.Sprintf(
+			"Kueue is left as it is, because %s cannot read the objects that may still be stored as v1beta1. %s", f.install.Version, migrationCure)}
+	}
 	return nil
 }
 
@@ -47,6 +54,9 @@ func (f *facts) installer() string {
 func adoptionRefusal(f *facts) string {
 	if f.live == nil {
 		return ""
+	}
+	if refusal := otherClusterRefusal(f); refusal != "" {
+		return refusal
 	}
 	// No policy overrides these three: Argo CD would prune what the Application holds now.
 	if !f.holdsApplication() && f.app.KueueSource() == nil {
@@ -66,14 +76,15 @@ func adoptionRefusal(f *facts) string {
 	if f.holdsApplication() {
 		return ""
 	}
-	// The names in the Application's status prove nothing here: every cluster's Kueue has the same ones.
-	if server := f.app.Spec.Destination; !sameCluster(server, f.install.ArgoCD.Destination) && !slices.ContainsFunc(f.controllers, f.isMarked) {
+	// The names in the Application's status prove nothing here: every cluster's Kueue has the same ones. Nor does
+	// a mark on Kueue's pods, for an Application of that name on a hub.
+	if server := f.app.Spec.Destination; !sameCluster(server, f.install.ArgoCD.Destination) && (f.usesHub() || !slices.ContainsFunc(f.controllers, f.isMarked)) {
 		return fmt.Sprintf("%s installs Kueue at destination %s, which may be another cluster. "+
 			"Use that destination if it is this cluster, or else choose another spec.install.argoCD.applicationName. %s",
 			f.reference(), cmp.Or(server.Server, server.Name), howToChange)
 	}
 	// A live stack whose label this is has dropped install, or it would be the installer. So it has let go.
-	holder := f.live.GetLabels()[v1alpha1.StackLabel]
+	holder := f.holderOf(f.live)
 	if slices.ContainsFunc(f.stacks, func(stack *v1alpha1.KueueStack) bool { return stack.Name == holder }) {
 		return ""
 	}

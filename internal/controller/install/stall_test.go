@@ -70,6 +70,9 @@ func TestStalls(t *testing.T) {
 			}}, "ForeignKueueFound", "other/kueue",
 		},
 		"downgrade":                     {edits{wants("0.18.3")}, "UnsupportedVersionChange", "0.19.* or later"},
+		"0.20 before the migration":     {edits{wants("0.20.*"), func(f *facts) { f.storedVersions = f.servedVersions }}, "UnsupportedVersionChange", "migrate-to-v1beta2.sh"},
+		"0.20 after it":                 {edits{wants("0.20.*")}, "", ""},
+		"0.19 before it":                {edits{func(f *facts) { f.storedVersions = f.servedVersions }}, "", ""},
 		"too old":                       {edits{noApplication, noKueue, wants("0.16.0")}, "UnsupportedVersionChange", "older than 0.17"},
 		"back from one that never came": {edits{patched(`spec: {source: {targetRevision: 0.91.0}}`)}, "", ""},
 	} {

@@ -37,6 +37,9 @@ func waitingForArgoCD(f *facts) metav1.Condition {
 // one whose chart cannot be fetched is Healthy.
 func applicationSynced(f *facts) metav1.Condition {
 	status := f.app.Status
+	if mark := application.DestinationMark(f.install.ArgoCD.Destination); isSynced(f) && !f.reachedHere(mark) {
+		return wrongDestination(f, mark)
+	}
 	if isSynced(f) && status.Health.Status == "Healthy" {
 		return condition(v1alpha1.ConditionApplicationSynced, metav1.ConditionTrue, v1alpha1.ReasonSynced, "%s is synced and healthy.", f.reference())
 	}
@@ -133,11 +136,16 @@ func explain(f *facts, reason, text string) metav1.Condition {
 	case has("referencing project"):
 		reason = v1alpha1.ReasonProjectNotFound
 		cure = fmt.Sprintf("Create AppProject %s in namespace %s, or change spec.install.argoCD.project.", argoCD.Project, argoCD.Namespace)
+	case has("not permitted to use project"):
+		reason = v1alpha1.ReasonProjectForbids
+		cure = fmt.Sprintf("Add %s to spec.sourceNamespaces of AppProject %s. The managed Argo CD of EKS needs that even for its own namespace.", argoCD.Namespace, argoCD.Project)
 	case has("not permitted", "allowed destinations"):
 		reason = v1alpha1.ReasonProjectForbids
-		cure = fmt.Sprintf("AppProject %s must allow the chart's repository, cluster-scoped resources, and namespaces %s and kube-system. "+
-			"To do without kube-system, set helmValues.enableVisibilityAuthReaderRoleBinding to false and create that RoleBinding yourself.",
+		cure = fmt.Sprintf("AppProject %s must allow the chart's repository, cluster-scoped resources, and namespaces %s and kube-system of the destination.",
 			argoCD.Project, f.install.Namespace)
+		if application.HasAuthReaderKey(f.install.Version) {
+			cure += " To do without kube-system, set helmValues." + application.AuthReaderKey + " to false and create that RoleBinding yourself."
+		}
 	case has("destination server", "destination cluster", "has not been configured", "error getting cluster"):
 		reason = v1alpha1.ReasonDestinationNotFound
 		cure = registrationCure(f.install)

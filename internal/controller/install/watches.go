@@ -57,6 +57,8 @@ type watches struct {
 	client  dynamic.Interface
 	watcher *observe.Watcher
 	changed chan struct{}
+	// hub is nil if the Applications are in this cluster.
+	hub *Hub
 
 	crds, queueCRD, visibility, vizPolicies toolscache.SharedIndexInformer
 	deployments                             []toolscache.SharedIndexInformer
@@ -67,8 +69,8 @@ type watches struct {
 	stopApplications context.CancelFunc
 }
 
-func newWatches(client dynamic.Interface, metadataClient metadata.Interface, watcher *observe.Watcher) *watches {
-	w := &watches{client: client, watcher: watcher, changed: make(chan struct{}, 1)}
+func newWatches(client dynamic.Interface, metadataClient metadata.Interface, watcher *observe.Watcher, hub *Hub) *watches {
+	w := &watches{client: client, watcher: watcher, hub: hub, changed: make(chan struct{}, 1)}
 	w.crds = metadatainformer.NewFilteredMetadataInformer(metadataClient, crdResource, metav1.NamespaceAll, 0, nil, nil).Informer()
 	w.queueCRD = w.named(crdResource, queueCRD)
 	w.visibility = w.named(apiServiceResource, visibilityService)
@@ -96,6 +98,9 @@ func (w *watches) start(ctx context.Context, queue workqueue.TypedRateLimitingIn
 		if err := w.run(ctx, informer); err != nil {
 			return err
 		}
+	}
+	if w.hub != nil {
+		go w.hub.run(ctx, w.namedApplications, func() { signal(w.changed) })
 	}
 	// A stack that comes, goes or changes can change which one installs.
 	stateChanged := w.watcher.Changes(cluster.KindDeployment, cluster.KindStack)
@@ -125,6 +130,18 @@ func (w *watches) start(ctx context.Context, queue workqueue.TypedRateLimitingIn
 	return nil
 }
 
+// namedApplications lists the Applications that the stacks name.
+func (w *watches) namedApplications() (names []cluster.Name) {
+	w.watcher.View(func(state *cluster.State) {
+		for _, stack := range state.Stacks {
+			if stack.Spec.Install != nil {
+				names = append(names, applicationName(application.WithDefaults(stack.Spec.Install)))
+			}
+		}
+	})
+	return names
+}
+
 // stateMarks returns the stacks' names, and values that change with a stack's spec or a Kueue controller.
 // A write of status changes none of them.
 func (w *watches) stateMarks() (stacks []string, marks []any) {
@@ -145,10 +162,7 @@ func (w *watches) run(ctx context.Context, informer toolscache.SharedIndexInform
 		if crd, ok := object.(*metav1.PartialObjectMetadata); ok && crd.Name != applicationCRD && !strings.HasSuffix(crd.Name, kueueCRDSuffix) {
 			return
 		}
-		select {
-		case w.changed <- struct{}{}:
-		default:
-		}
+		signal(w.changed)
 	}
 	if err := informer.SetTransform(trim); err != nil {
 		return err
@@ -180,7 +194,7 @@ func trim(object any) (any, error) {
 func (w *watches) followArgoCD(ctx context.Context) error {
 	w.lock.Lock()
 	defer w.lock.Unlock()
-	switch wanted := w.hasArgoCD(); {
+	switch wanted := w.hub == nil && w.hasArgoCD(); {
 	case wanted && w.applications == nil:
 		w.applications = w.selected(applicationResource, func(options *metav1.ListOptions) { options.LabelSelector = v1alpha1.StackLabel })
 		ctx, w.stopApplications = context.WithCancel(ctx)

@@ -27,6 +27,9 @@ const (
 )
 
 func (i *Installer) applications(install *v1alpha1.Install) dynamic.ResourceInterface {
+	if i.hub != nil {
+		return i.hub.applications(install.ArgoCD.Namespace)
+	}
 	return i.client.Resource(applicationResource).Namespace(install.ArgoCD.Namespace)
 }
 
@@ -41,6 +44,7 @@ func mergePatch(ctx context.Context, objects dynamic.ResourceInterface, name str
 // apply makes a change, and returns ApplicationSynced as it then is.
 func (i *Installer) apply(ctx context.Context, f *facts, c *change, result *Result) (metav1.Condition, error) {
 	applied, err := i.write(ctx, f, c)
+	i.hub.note(applicationName(f.install), applied, err)
 	switch {
 	case apierrors.IsConflict(err):
 		result.requeue(conflictInterval)
@@ -80,13 +84,14 @@ func (i *Installer) retryFailedSync(ctx context.Context, f *facts, result *Resul
 		result.requeue(wait)
 		return nil
 	}
-	_, err := mergePatch(ctx, i.applications(f.install), f.live.GetName(), map[string]any{
+	patched, err := mergePatch(ctx, i.applications(f.install), f.live.GetName(), map[string]any{
 		"metadata": map[string]any{
 			"resourceVersion": f.live.GetResourceVersion(),
 			"annotations":     map[string]any{application.RefreshAnnotation: "normal"},
 		},
 		"status": map[string]any{"operationState": nil},
 	})
+	i.hub.note(applicationName(f.install), patched, err)
 	if err != nil && !apierrors.IsConflict(err) {
 		return fmt.Errorf("retrying the sync of %s: %w", f.reference(), err)
 	}
