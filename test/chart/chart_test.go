@@ -57,7 +57,12 @@ func expect[T any](t *testing.T, what string, want, got T, options ...cmp.Option
 
 func template(t *testing.T, version, name, namespace, values string) release {
 	t.Helper()
-	helm, err := programs.Helm.Path(t.Context(), nil)
+	return templateWith(t, programs.Helm, version, name, namespace, values)
+}
+
+func templateWith(t *testing.T, program programs.Program, version, name, namespace, values string) release {
+	t.Helper()
+	helm, err := program.Path(t.Context(), nil)
 	check(t, err)
 	chart, err := programs.KueueChart(t.Context(), version)
 	check(t, err)
