@@ -64,6 +64,7 @@ func TestKueueIsDownAndThereIsNoStack(t *testing.T) {
 	b := openSnapshot(e, path)
 	b.sees("h1", "Kueue is down")
 	b.sees("#broken", "KueueUnavailable", "has no available pod", "Bring Kueue's controller back")
+	b.fitsAndShoots("broken")
 	b.visit(b.root + "/clusterqueues/cyclic")
 	status := e.Plugin("status", "--snapshot", path).Stdout
 	if text := b.sees("main", "Kueue is down", "CohortCycle") + status; strings.Contains(text, "Can admit") || !strings.Contains(status, "admits nothing (CohortCycle)") {

@@ -115,6 +115,7 @@ func TestACrowdedCluster(t *testing.T) {
 		b.press(input.Digit2, input.Digit1, input.Enter)
 		b.sees(".pager", "1,001–1,050")
 		b.until(`() => location.search === "?namespace=ml&page=21"`)
+		b.fitsAndShoots("pager")
 	})
 
 	shared.run("a failed job says so", "/jobs/ml/Job/bad", func(b *tab) { b.sees(".verdict", "Failed Job ml/bad has failed.") })

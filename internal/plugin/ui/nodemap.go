@@ -139,6 +139,7 @@ func (m *model) mapOf(flavor *capacity.Flavor, top *capacity.Area, k marks) *nod
 	drawn := &nodeMap{}
 	var first mapRow
 	var level string
+	var merged bool
 	alone := len(layout.Sections) == 1 && len(layout.Sections[0].Columns) == 1
 	for _, section := range layout.Sections {
 		s := mapSection{mapArea: head(section.Area)}
@@ -147,7 +148,7 @@ func (m *model) mapOf(flavor *capacity.Flavor, top *capacity.Area, k marks) *nod
 			for _, row := range column.Rows {
 				r := rowOf(row, main, k.holders[row.Area])
 				r.mapArea = head(row.Area)
-				r.Name.Text = row.Name
+				r.Name.Text, merged = row.Name, merged || row.Alike > 0
 				if c.Rows = append(c.Rows, r); level == "" {
 					first, level = r, row.Level
 				}
@@ -161,6 +162,9 @@ func (m *model) mapOf(flavor *capacity.Flavor, top *capacity.Area, k marks) *nod
 		drawn.Note = fmt.Sprintf("Each bar is one node, and each cell one %s, whatever the quota.", main)
 	} else if level != corev1.LabelHostname {
 		drawn.Note += " Open one to see what is in it."
+	}
+	if merged {
+		drawn.Note += " A + counts the others that are like it."
 	}
 	if layout.Omitted > 0 {
 		drawn.Note += " The " + headline.Number(layout.Omitted) + " with the least room are left out."

@@ -183,15 +183,17 @@ func BenchmarkPages(b *testing.B) {
 				}
 			})
 		}
-		b.Run(headline.Number(workloads)+"/overview after a change", func(b *testing.B) {
-			for b.Loop() {
-				if changed := ct.Workload("team-0", "new", "team-0", 1, "cpu=1"); !state.Put(changed) {
-					state.Remove(cluster.KindWorkload, changed.Namespace, changed.Name)
+		for _, page := range []struct{ name, path string }{{"overview", "/"}, {"queue", "/clusterqueues/team-0"}} {
+			b.Run(headline.Number(workloads)+"/"+page.name+" after a change", func(b *testing.B) {
+				for b.Loop() {
+					if changed := ct.Workload("team-0", "new", "team-0", 1, "cpu=1"); !state.Put(changed) {
+						state.Remove(cluster.KindWorkload, changed.Namespace, changed.Name)
+					}
+					server.signalChange()
+					get(server, page.path)
 				}
-				server.signalChange()
-				get(server, "/")
-			}
-		})
+			})
+		}
 	}
 }
 
