@@ -1,14 +1,6 @@
 package browser
 
 import (
-	"fmt"
-	"io"
-	"log"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -18,7 +10,6 @@ import (
 	"time"
 
 	"github.com/go-rod/rod/lib/proto"
-	"k8s.io/client-go/rest"
 
 	"github.com/kueuestack/kueuestack/test/harness"
 	"github.com/kueuestack/kueuestack/test/sandbox"
@@ -61,36 +52,10 @@ func TestASuspendedCommandIsNoticed(t *testing.T) {
 	b.until(`() => !document.getElementById("offline").checkVisibility()`)
 }
 
-// frozenWriter passes nothing on while its lock is held, like a proxy whose process is suspended.
-type frozenWriter struct {
-	http.ResponseWriter
-	frozen *sync.RWMutex
-}
-
-func (w frozenWriter) Write(data []byte) (int, error) {
-	w.frozen.RLock()
-	defer w.frozen.RUnlock()
-	return w.ResponseWriter.Write(data)
-}
-
-func (w frozenWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
-
 func TestASuspendedProxyIsNoticed(t *testing.T) {
 	t.Parallel()
 	e := harness.Shared(t)
-	target, err := url.Parse(e.Config.Host)
-	e.Must(err)
-	forward := httputil.NewSingleHostReverseProxy(target)
-	forward.Transport, err = rest.TransportFor(e.Config)
-	e.Must(err)
-	forward.FlushInterval, forward.ErrorLog = -1, log.New(io.Discard, "", 0)
-	var frozen sync.RWMutex
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { forward.ServeHTTP(frozenWriter{w, &frozen}, r) }))
-	t.Cleanup(proxy.Close)
-	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
-	e.Must(os.WriteFile(kubeconfig, fmt.Appendf(nil, `{apiVersion: v1, kind: Config, current-context: proxy,
-  clusters: [{name: proxy, cluster: {server: %q}}], contexts: [{name: proxy, context: {cluster: proxy}}]}`, proxy.URL), 0o600))
-
+	proxy, kubeconfig := e.StartProxy()
 	tm := newTeam(e)
 	address, _ := serve(t, kubeconfig)
 	b := openTab(e, address)
@@ -98,8 +63,7 @@ func TestASuspendedProxyIsNoticed(t *testing.T) {
 	b.sees("#source", "Live")
 	b.sees(".verdict", "ExceedsMaxQuota")
 
-	frozen.Lock()
-	resume := sync.OnceFunc(frozen.Unlock)
+	resume := proxy.Hang()
 	defer resume()
 	b.seesOldData("#stale", "the API server has sent nothing")
 	b.sees(".verdict", "ExceedsMaxQuota")

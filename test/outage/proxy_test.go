@@ -2,21 +2,12 @@ package outage
 
 import (
 	"fmt"
-	"io"
-	"log"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/test/sandbox"
@@ -24,66 +15,8 @@ import (
 	"github.com/kueuestack/kueuestack/test/sandbox/programs"
 )
 
-// proxy stands before the API server. While it hangs, it passes on the headers of an answer to a read, and nothing
-// more. Writes still pass, so that the operator can say what it has noticed.
-type proxy struct {
-	next http.Handler
-	// mended is closed while the proxy works.
-	mended atomic.Pointer[chan struct{}]
-}
-
-func (p *proxy) hang() (mend func()) {
-	mended := make(chan struct{})
-	p.mended.Store(&mended)
-	return func() { close(mended) }
-}
-
-func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	hold := func() {
-		if r.Method == http.MethodGet {
-			select {
-			case <-*p.mended.Load():
-			case <-r.Context().Done():
-			}
-		}
-	}
-	p.next.ServeHTTP(heldWriter{w, hold}, r)
-	hold()
-}
-
-type heldWriter struct {
-	http.ResponseWriter
-	hold func()
-}
-
-func (w heldWriter) Write(data []byte) (int, error) {
-	w.hold()
-	return w.ResponseWriter.Write(data)
-}
-
-func (w heldWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
-
-// startProxy returns a proxy, and a kubeconfig that leads through it.
-func (s *scene) startProxy() (*proxy, string) {
-	target, err := url.Parse(s.Config.Host)
-	s.Must(err)
-	forward := httputil.NewSingleHostReverseProxy(target)
-	forward.Transport, err = rest.TransportFor(s.Config)
-	s.Must(err)
-	forward.FlushInterval, forward.ErrorLog = -1, log.New(io.Discard, "", 0)
-	p := &proxy{next: forward}
-	p.hang()()
-	server := httptest.NewServer(p)
-	s.T.Cleanup(server.Close)
-
-	kubeconfig := filepath.Join(s.T.TempDir(), "kubeconfig")
-	s.Must(os.WriteFile(kubeconfig, fmt.Appendf(nil, `{apiVersion: v1, kind: Config, current-context: proxy,
-  clusters: [{name: proxy, cluster: {server: %q}}], contexts: [{name: proxy, context: {cluster: proxy}}]}`, server.URL), 0o600))
-	return p, kubeconfig
-}
-
 func (s *scene) aProxyHangs() {
-	proxy, kubeconfig := s.startProxy()
+	proxy, kubeconfig := s.StartProxy()
 	s.Scale(sandbox.OperatorNamespace, sandbox.OperatorDeployment, 0)
 	defer s.Scale(sandbox.OperatorNamespace, sandbox.OperatorDeployment, 1)
 	program, err := programs.Own(s.T.Context(), nil, "manager")
@@ -112,7 +45,7 @@ func (s *scene) aProxyHangs() {
 	page := user.ServeUI()
 	page.Shows(">Live<")
 
-	mend := proxy.hang()
+	mend := proxy.Hang()
 	s.submit("unseen")
 	if got := user.Plugin("why", "-n", s.namespace); got.ExitCode != 2 || !strings.Contains(got.Stderr, "the API server has sent nothing for 30s") {
 		s.T.Errorf("why gave %+v", got)

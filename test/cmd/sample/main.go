@@ -172,7 +172,7 @@ func (s *stage) awaitWorkload(ctx context.Context, job *batchv1.Job, finished bo
 			return err
 		}
 		if len(list.Items) == 0 || meta.IsStatusConditionTrue(list.Items[0].Status.Conditions, kueue.WorkloadFinished) != finished {
-			return errors.New("Kueue has not caught up with the Job")
+			return errors.New("it has not caught up with the Job")
 		}
 		return nil
 	})
