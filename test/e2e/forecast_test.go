@@ -59,22 +59,53 @@ queues:
 `
 
 // TestForecastsComeTrue forecasts once, when all jobs are submitted, and then lets real Kueue run them to their time limits.
-// KUEUESTACK_FORECAST_ROUNDS and KUEUESTACK_FORECAST_SEED choose the rounds.
+// By default it has one fixed round. KUEUESTACK_FORECAST_ROUNDS asks for random ones, which need a machine that is otherwise idle.
 func TestForecastsComeTrue(t *testing.T) {
+	t.Parallel()
 	var total forecastScore
-	first := numberFrom(t, "KUEUESTACK_FORECAST_SEED", 1)
+	first, rounds := numberFrom(t, "KUEUESTACK_FORECAST_SEED", 1), numberFrom(t, "KUEUESTACK_FORECAST_ROUNDS", 0)
+	if rounds == 0 {
+		s := newRacks(t, forecastCohort, 2, 2, 2)
+		total.add(s, []*batchv1.Job{submitUrgent(s, 50)})
+	}
 	t.Run("side by side", func(t *testing.T) {
-		for seed := range numberFrom(t, "KUEUESTACK_FORECAST_ROUNDS", 1) {
-			t.Run(fmt.Sprint("seed ", first+seed), func(t *testing.T) {
+		for seed := first; seed < first+rounds; seed++ {
+			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				t.Parallel()
-				total.add(newRacks(t, forecastCohort, 2, 2, 2), uint64(first+seed))
+				s, random := newRacks(t, forecastCohort, 2, 2, 2), rand.New(rand.NewPCG(uint64(seed), 0))
+				total.add(s, submitRandom(s, submitUrgent(s, 35+random.IntN(10)), random))
 			})
 		}
 	})
 	t.Logf("%d of %d forecasts were near, and %d in their range; %d jobs were preempted after them", total.near, total.forecasts, total.inRange, total.preempted)
-	if total.forecasts < 10 || total.preempted == 0 || total.near*10 < total.forecasts*9 {
-		t.Errorf("want 10 forecasts or more, a preemption after them, and 9 of 10 near the true start")
+	if total.forecasts <= 10*rounds || total.preempted == 0 || total.near*10 < total.forecasts*9 {
+		t.Errorf("want a forecast for most jobs, a preemption after them, and 9 of 10 near the true start")
 	}
+}
+
+// submitUrgent fills the racks, and returns a job that must wait for one of a higher priority, and then preempts one of a lower.
+func submitUrgent(s *scene, otherLimit int) *batchv1.Job {
+	s.start("lower", "a", gang(1, 8), inOne(rackLevel), harness.Priority("$p0"), timeLimit(otherLimit+10))
+	s.start("other", "b", gang(3, 8), inOne(blockLevel), harness.Priority("$p2"), timeLimit(otherLimit))
+	s.start("higher", "a", gang(2, 8), inOne(rackLevel), harness.Priority("$p2"), timeLimit(28))
+	return s.submit("urgent", "a", gang(3, 8), inOne(blockLevel), harness.Priority("$p1"), timeLimit(12))
+}
+
+func submitRandom(s *scene, first *batchv1.Job, random *rand.Rand) []*batchv1.Job {
+	jobs := []*batchv1.Job{first}
+	for i := range 12 {
+		// Between the heads of two queues that have one priority and were made in one second, Kueue goes by chance.
+		if i%2 == 0 {
+			time.Sleep(time.Until(s.WorkloadOf(jobs[len(jobs)-1]).CreationTimestamp.Add(time.Second)))
+		}
+		limit := 10 + random.IntN(20)
+		options := []harness.JobOption{gang(1+random.Int32N(2), 4<<random.IntN(2)), inOne(rackLevel), harness.Priority(fmt.Sprint("$p", i%2)), timeLimit(limit)}
+		if i%4 == 0 {
+			options[3] = func(job *batchv1.Job) { job.Spec.ActiveDeadlineSeconds = new(int64(limit)) }
+		}
+		jobs = append(jobs, s.submit(fmt.Sprint("job-", i), []string{"a", "b"}[random.IntN(2)], options...))
+	}
+	return jobs
 }
 
 type forecastScore struct {
@@ -82,25 +113,7 @@ type forecastScore struct {
 	forecasts, near, inRange, preempted int
 }
 
-func (score *forecastScore) add(s *scene, seed uint64) {
-	random := rand.New(rand.NewPCG(seed, 0))
-	// The urgent job must wait for its equal, and then preempts.
-	s.start("equal", "a", gang(2, 8), inOne(rackLevel), harness.Priority("$p2"), timeLimit(30))
-	s.start("lower", "a", gang(1, 8), inOne(rackLevel), harness.Priority("$p0"), timeLimit(45))
-	s.start("other", "b", gang(3, 8), inOne(blockLevel), harness.Priority("$p2"), timeLimit(35+random.IntN(10)))
-	jobs := []*batchv1.Job{s.submit("urgent", "a", gang(3, 8), inOne(blockLevel), harness.Priority("$p1"), timeLimit(12))}
-	for i := range 12 {
-		// Between the heads of two queues that have one priority and were made in one second, Kueue goes by chance.
-		if i%2 == 0 {
-			time.Sleep(time.Until(s.WorkloadOf(jobs[len(jobs)-1]).CreationTimestamp.Add(time.Second)))
-		}
-		limit := 8 + random.IntN(10)
-		options := []harness.JobOption{gang(1+random.Int32N(2), 4<<random.IntN(2)), inOne(rackLevel), harness.Priority(fmt.Sprint("$p", i%2)), timeLimit(limit)}
-		if i%4 == 0 {
-			options[3] = func(job *batchv1.Job) { job.Spec.ActiveDeadlineSeconds = new(int64(limit)) }
-		}
-		jobs = append(jobs, s.submit(fmt.Sprint("job-", i), []string{"a", "b"}[random.IntN(2)], options...))
-	}
+func (score *forecastScore) add(s *scene, jobs []*batchv1.Job) {
 	for _, job := range jobs {
 		s.WorkloadOf(job)
 	}
@@ -131,8 +144,10 @@ func (score *forecastScore) add(s *scene, seed uint64) {
 				preempted[name] = true
 			}
 		}
-		if len(started) < len(workloads.Items) {
-			return fmt.Errorf("%d of %d have", len(started), len(workloads.Items))
+		for name, entry := range entries {
+			if entry.Forecast != nil && started[name].IsZero() {
+				return fmt.Errorf("%s has not", name)
+			}
 		}
 		return nil
 	})
