@@ -1,4 +1,4 @@
-# Scraping, alerts and a dashboard for an operator that is already installed. It needs the Prometheus Operator's CRDs.
+# Scraping, alerts, recording rules and dashboards for an operator that is already installed. It needs the Prometheus Operator's CRDs.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: kueuestack-system
@@ -13,6 +13,7 @@ configMapGenerator:
 - name: kueuestack-dashboard
   files:
   - kueuestack.json=dashboard.json
+  - kueuestack-usage.json=usage.json
   options:
     disableNameSuffixHash: true
     labels:

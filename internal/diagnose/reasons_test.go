@@ -18,7 +18,9 @@ import (
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	ct "github.com/kueuestack/kueuestack/internal/cluster/clustertest"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/diagnose/accounting"
 	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
+	"github.com/kueuestack/kueuestack/internal/diagnose/capacity"
 	"github.com/kueuestack/kueuestack/internal/diagnose/summary"
 )
 
@@ -317,5 +319,20 @@ func TestEachReasonIsDocumented(t *testing.T) {
 		if !strings.Contains(string(page), "\n### "+reason+"\n") {
 			t.Errorf("docs/reasons.md has no entry for %s", reason)
 		}
+	}
+}
+
+func TestAccountingNamesOnlyWhatHasQuotaWhateverTheCause(t *testing.T) {
+	demands := 0
+	for _, tc := range allCases() {
+		result, _ := diagnoseSubject(t, tenant(tc.objects...))
+		for demand := range accounting.Of(summary.All(result), capacity.Of(result, capacity.Question{}).Flavors).Demand {
+			if demands++; !slices.Contains(result.Quota(demand.ClusterQueue).Keys(), demand.Key) {
+				t.Errorf("%s: there is no quota for %+v", tc.name, demand)
+			}
+		}
+	}
+	if demands == 0 {
+		t.Error("no case has a demand")
 	}
 }

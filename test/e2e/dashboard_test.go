@@ -41,13 +41,15 @@ spec:
     localQueues: [{namespace: %[2]s, name: open}, {namespace: %[2]s, name: paused, stopPolicy: Hold}]
 `, name, namespace)
 	e.WaitStack(name, v1alpha1.ConditionReady, metav1.ConditionTrue, "")
+	e.Eventually("the queue's first scrape", func() error { return prometheus.hasData(`kueuestack_wait_seconds_count{cluster_queue="` + name + `"}`) })
 	running := harness.Job(namespace, "running", "open")
 	e.Create(running)
 	e.WaitStarted(running)
 	e.Create(harness.Job(namespace, "waiting", "open"), harness.Job(namespace, "held", "paused"), harness.Job(namespace, "blocked", "open", harness.Pods(2)))
 
-	variables := strings.NewReplacer("$cluster_queue", name, "$flavor", name, "$resource", "cpu", "$__rate_interval", "5m")
-	for _, query := range dashboardQueries(t) {
+	variables := strings.NewReplacer("$cluster_queue", name, "$flavor", name, "$resource", "cpu", "$__rate_interval", "5m",
+		"$__range", "7d", "$__interval_ms", "60000", "$__interval", "1m")
+	for _, query := range append(monitoring.ReadDashboard(t, "dashboard.json").Queries(), monitoring.ReadDashboard(t, "usage.json").Queries()...) {
 		e.Eventually("data for "+query, func() error { return prometheus.hasData(variables.Replace(query)) })
 	}
 	// The alerts compare these with thresholds, so a misspelt label would only ever keep them silent.
@@ -59,33 +61,6 @@ spec:
 	} {
 		e.Eventually("data for "+query, func() error { return prometheus.hasData(variables.Replace(query)) })
 	}
-}
-
-// dashboardQueries returns the query of each panel and variable.
-func dashboardQueries(t *testing.T) []string {
-	var dashboard struct {
-		Panels     []struct{ Targets []struct{ Expr string } }
-		Templating struct {
-			List []struct{ Type, Query string }
-		}
-	}
-	monitoring.Decode(t, "config/monitoring/dashboard.json", &dashboard)
-	var queries []string
-	for _, panel := range dashboard.Panels {
-		for _, target := range panel.Targets {
-			queries = append(queries, target.Expr)
-		}
-	}
-	if len(queries) == 0 {
-		t.Fatal("The dashboard has no queries")
-	}
-	for _, variable := range dashboard.Templating.List {
-		if variable.Type == "query" {
-			metric, label, _ := strings.Cut(strings.TrimSuffix(strings.TrimPrefix(variable.Query, "label_values("), ")"), ", ")
-			queries = append(queries, fmt.Sprintf(`%s{%s!=""}`, metric, label))
-		}
-	}
-	return queries
 }
 
 // scraperToken applies what config/monitoring holds of built-in kinds, and checks that its ServiceMonitor would
@@ -118,7 +93,10 @@ type prometheusServer string
 
 func startPrometheus(e *harness.Env, token string) prometheusServer {
 	dir := e.T.TempDir()
-	config := filepath.Join(dir, "prometheus.yaml")
+	config, rules := filepath.Join(dir, "prometheus.yaml"), monitoring.WriteRules(e.T, dir)
+	// The hours come out too high at this pace. test/monitoring checks their values.
+	content, err := os.ReadFile(rules)
+	e.Must(errors.Join(err, os.WriteFile(rules, []byte(strings.ReplaceAll(string(content), "interval: 1m", "interval: 2s")), 0o600)))
 	e.Must(os.WriteFile(config, fmt.Appendf(nil, `
 global: {scrape_interval: 2s}
 rule_files: [%q]
@@ -128,7 +106,7 @@ scrape_configs:
   authorization: {credentials: %q}
   tls_config: {insecure_skip_verify: true}
   static_configs: [{targets: [%q]}]
-`, monitoring.WriteRules(e.T, dir), token, e.OperatorProcess().MetricsAddress), 0o600))
+`, rules, token, e.OperatorProcess().MetricsAddress), 0o600))
 
 	port, err := process.FreePort()
 	e.Must(err)

@@ -5,6 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/test/harness"
 )
@@ -29,10 +32,11 @@ func TestMetricsNeedAuthorization(t *testing.T) {
 func TestMetricsCountWaitsByQueueAndCause(t *testing.T) {
 	t.Parallel()
 	e := harness.Shared(t)
-	r := newReportee(e, e.Name("flavor"), "")
+	r := newReportee(e, e.Name("flavor"), "preemption: {withinClusterQueue: LowerPriority}")
 	stack := e.Name("stack")
 	e.Apply(`{apiVersion: kueuestack.io/v1alpha1, kind: KueueStack, metadata: {name: %s}, spec: {diagnostics: {scope: OwnQueues}}}`, stack)
-	e.WaitStarted(r.submit("measured-holder", "main", "1500m"))
+	holder := r.submit("measured-holder", "main", "1500m")
+	e.WaitStarted(holder)
 	r.submit("measured-a", "main", "1")
 	r.submit("measured-b", "main", "2")
 	huge := r.submit("measured-huge", "main", "3")
@@ -62,6 +66,21 @@ func TestMetricsCountWaitsByQueueAndCause(t *testing.T) {
 	await(2, "kueuestack_quota_nominal", "cluster_queue", r.queue, "flavor", r.flavor, "resource", "cpu")
 	await(1.5, "kueuestack_quota_reserved", "cluster_queue", r.queue, "flavor", r.flavor, "resource", "cpu")
 	await(1, "kueuestack_stack_condition", "stack", stack, "type", v1alpha1.ConditionReady, "status", "True")
+	await(1.5, "kueuestack_namespace_reserved", "workload_namespace", r.namespace, "cluster_queue", r.queue, "flavor", r.flavor, "resource", "cpu")
+	await(3, "kueuestack_waiting_demand", "cluster_queue", r.queue, "flavor", r.flavor, "resource", "cpu", "outlook", "Waiting")
+	await(3, "kueuestack_waiting_demand", "cluster_queue", r.queue, "flavor", r.flavor, "resource", "cpu", "outlook", "Blocked")
+	await(1, "kueuestack_wait_seconds", "cluster_queue", r.queue)
+	metrics, err := e.OperatorMetrics(t.Context())
+	if e.Must(err); metrics.Sum("kueuestack_idle_while_waiting", "flavor", r.flavor, "resource", "cpu", "cause", "Quota") < 1 {
+		t.Error("the nodes have room for a job that lacks quota, and nothing is idle for that cause")
+	}
 	e.Delete(huge)
 	await(0, "kueuestack_waiting_workloads", tooLarge...)
+
+	started := meta.FindStatusCondition(e.WorkloadOf(holder).Status.Conditions, kueue.WorkloadQuotaReserved).LastTransitionTime
+	r.submitWorkload("measured-urgent", 1, 2000)
+	await(1, "kueuestack_evictions_total", "cluster_queue", r.queue, "reason", kueue.WorkloadEvictedByPreemption)
+	held := meta.FindStatusCondition(e.WorkloadOf(holder).Status.Conditions, kueue.WorkloadEvicted).LastTransitionTime.Sub(started.Time)
+	await(1.5*held.Seconds(), "kueuestack_evicted_resource_seconds_total", "flavor", r.flavor, "resource", "cpu", "reason", kueue.WorkloadEvictedByPreemption)
+	await(2, "kueuestack_wait_seconds", "cluster_queue", r.queue)
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"sigs.k8s.io/yaml"
@@ -73,7 +74,7 @@ type Alert struct {
 	Annotations map[string]string
 }
 
-// Alerts returns the rules of the PrometheusRule.
+// Alerts returns the alerting rules of the PrometheusRule.
 func Alerts(t *testing.T) []Alert {
 	t.Helper()
 	var rule struct {
@@ -82,7 +83,7 @@ func Alerts(t *testing.T) []Alert {
 	Decode(t, "config/monitoring/prometheus_rule.yaml", &rule)
 	var alerts []Alert
 	for _, group := range rule.Spec.Groups {
-		alerts = append(alerts, group.Rules...)
+		alerts = append(alerts, slices.DeleteFunc(group.Rules, func(rule Alert) bool { return rule.Alert == "" })...)
 	}
 	if len(alerts) == 0 {
 		t.Fatal("The PrometheusRule has no alerts")

@@ -30,7 +30,8 @@ subjects: [{kind: ServiceAccount, namespace: default, name: ` + scraper + `}]
 // Metrics is one scrape, by name.
 type Metrics map[string]*dto.MetricFamily
 
-// Sum adds up the gauges or counters of a name that have these labels, given as names and values in turn.
+// Sum adds up the gauges or counters of a name that have these labels, given as names and values in turn. Of a
+// histogram it takes the count.
 func (m Metrics) Sum(name string, labels ...string) float64 {
 	var sum float64
 	for _, series := range m[name].GetMetric() {
@@ -39,7 +40,7 @@ func (m Metrics) Sum(name string, labels ...string) float64 {
 			matches = matches && slices.ContainsFunc(series.GetLabel(), func(l *dto.LabelPair) bool { return l.GetName() == want[0] && l.GetValue() == want[1] })
 		}
 		if matches {
-			sum += series.GetGauge().GetValue() + series.GetCounter().GetValue()
+			sum += series.GetGauge().GetValue() + series.GetCounter().GetValue() + float64(series.GetHistogram().GetSampleCount())
 		}
 	}
 	return sum

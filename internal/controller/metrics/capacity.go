@@ -4,8 +4,10 @@ import (
 	"sync"
 	"weak"
 
+	"github.com/kueuestack/kueuestack/internal/diagnose/accounting"
 	"github.com/kueuestack/kueuestack/internal/diagnose/capacity"
 	"github.com/kueuestack/kueuestack/internal/diagnose/engine"
+	"github.com/kueuestack/kueuestack/internal/diagnose/summary"
 )
 
 var (
@@ -17,23 +19,25 @@ var (
 	gangPod     = describe("flavor_gang_pod_requests", "What each pod of the largest gang requests.", "flavor", "resource")
 )
 
-// lastCapacity works the capacity out only when it is scraped, and then once for each diagnosis.
+// lastCapacity works the capacity and the accounts out only when they are scraped, and then once for each diagnosis.
 type lastCapacity struct {
 	lock    sync.Mutex
 	of      weak.Pointer[engine.Result]
 	flavors []capacity.Flavor
+	figures accounting.Figures
 }
 
-func (last *lastCapacity) get(result *engine.Result) []capacity.Flavor {
+func (last *lastCapacity) get(selection *summary.Selection) ([]capacity.Flavor, accounting.Figures) {
 	last.lock.Lock()
 	defer last.lock.Unlock()
-	if last.of.Value() != result {
+	if result := selection.Result; last.of.Value() != result {
 		last.of, last.flavors = weak.Make(result), capacity.Of(result, capacity.Question{}).Flavors
 		for i := range last.flavors {
 			last.flavors[i].Levels = nil // They have an entry for each node, and no series.
 		}
+		last.figures = accounting.Of(selection, last.flavors)
 	}
-	return last.flavors
+	return last.flavors, last.figures
 }
 
 // flavors leaves out what could not be read, so that it is not taken for zero.

@@ -1,4 +1,4 @@
-// Package metrics exposes a diagnosis to Prometheus. The series are worked out at each scrape, so none outlives
+// Package metrics exposes a diagnosis to Prometheus. The gauges are worked out at each scrape, so none outlives
 // its queue or cause. No label names a job. The names are a public contract: see docs/reference/metrics.md.
 // It finds no cause, and reads nothing from the cluster.
 package metrics
@@ -50,12 +50,14 @@ type Collector struct {
 	duration prometheus.Histogram
 	writes   *prometheus.CounterVec
 	capacity lastCapacity
+	turnover *turnover
 }
 
 // NewCollector returns a Collector that calls snapshot at each scrape.
 func NewCollector(snapshot func() Snapshot) *Collector {
 	return &Collector{
 		snapshot: snapshot,
+		turnover: newTurnover(),
 		duration: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name: prefix + "diagnosis_duration_seconds", Help: "The time that a pass of the diagnosis takes.",
 			Buckets: []float64{0.001, 0.005, 0.025, 0.1, 0.25, 1, 5},
@@ -85,18 +87,24 @@ func (c *Collector) Writes(kind string) func(error) {
 func (c *Collector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		waiting, oldest, admitted, nominal, reserved, condition, timestamp, stale, backlog, allocatable, used, free, unusable, largestGang, gangPod,
-		forecastJobs, forecastWait,
+		forecastJobs, forecastWait, byNamespace, demand, idle,
 	} {
 		out <- desc
 	}
 	c.duration.Describe(out)
 	c.writes.Describe(out)
+	for _, counters := range c.turnover.collectors() {
+		counters.Describe(out)
+	}
 }
 
 // Collect implements prometheus.Collector.
 func (c *Collector) Collect(out chan<- prometheus.Metric) {
 	c.duration.Collect(out)
 	c.writes.Collect(out)
+	for _, counters := range c.turnover.collectors() {
+		counters.Collect(out)
+	}
 	snapshot, emit := c.snapshot(), gauges(out)
 	if snapshot.Stale {
 		emit.gauge(stale, 1)
@@ -116,7 +124,9 @@ func (c *Collector) Collect(out chan<- prometheus.Metric) {
 		emit.causes(snapshot.Selection.Parts)
 		emit.forecasts(snapshot.Selection, time.Now())
 		emit.queues(snapshot.Selection.Result)
-		emit.flavors(c.capacity.get(snapshot.Selection.Result))
+		flavors, figures := c.capacity.get(snapshot.Selection)
+		emit.flavors(flavors)
+		emit.accounts(figures)
 	}
 }
 

@@ -40,6 +40,7 @@ func busyCollector() *Collector {
 		}
 	})
 	collector.Writes("Event")(nil)
+	collector.Observe(state, engine.Run(state, now), now)
 	return collector
 }
 
@@ -88,7 +89,7 @@ func TestSeries(t *testing.T) {
 		`stack_condition{reason="InvalidSpec",stack="main",status="False",type="Ready"} 1`,
 		`waiting_workloads{cluster_queue="gpu",outlook="Waiting",reason="WaitingForQuota"} 2`,
 	}
-	if diff := cmp.Diff(want, slices.DeleteFunc(samples(t, busyCollector()), isOfFlavor)); diff != "" {
+	if diff := cmp.Diff(want, slices.DeleteFunc(samples(t, busyCollector()), func(s string) bool { return isOfFlavor(s) || isOfAccounting(s) })); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

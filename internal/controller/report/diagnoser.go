@@ -143,7 +143,10 @@ func (d *Diagnoser) pass(now time.Time) *diagnosis {
 	default:
 	}
 	var result *engine.Result
-	d.watcher.View(func(state *cluster.State) { result = d.engine.Run(state, now) })
+	d.watcher.View(func(state *cluster.State) {
+		result = d.engine.Run(state, now)
+		d.metrics.Observe(state, result, now)
+	})
 	latest := &diagnosis{summary.Select(result, now), now}
 	d.metrics.Diagnosed(time.Since(now))
 	if last := d.latest.Load(); last != nil {
