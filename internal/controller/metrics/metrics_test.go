@@ -157,7 +157,13 @@ func TestTheManualListsEveryMetric(t *testing.T) {
 		slices.Sort(found)
 		return found
 	}
-	if diff := cmp.Diff(names(`# TYPE (\w+)`, scrape(t, busyCollector())), names("(?m)^\\| `(kueuestack_\\w+)`", string(manual))); diff != "" {
+	// A scrape would miss the metrics that have no series at the moment.
+	descriptions, described := make(chan *prometheus.Desc, 100), ""
+	busyCollector().Describe(descriptions)
+	for range len(descriptions) {
+		described += (<-descriptions).String()
+	}
+	if diff := cmp.Diff(names(`fqName: "(\w+)"`, described), names("(?m)^\\| `(kueuestack_\\w+)`", string(manual))); diff != "" {
 		t.Errorf("(-served +documented):\n%s", diff)
 	}
 }
