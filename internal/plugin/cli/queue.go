@@ -124,8 +124,7 @@ func (o *queueOptions) follow(ctx context.Context, shown *queuetext.List, took t
 		began := time.Now()
 		list, err := o.read(ctx, shown.In)
 		switch took = time.Since(began); {
-		case ctx.Err() != nil:
-			return nil
+		case errors.Is(err, context.Canceled):
 		case err != nil:
 			o.stderr().Warning(fmt.Sprintf("the list above is from %s, and cannot be renewed now: %v", shown.Diagnosis.Now.Format(time.TimeOnly), err))
 			took = 0

@@ -53,6 +53,7 @@ func TestQueuesAndForecastsReadAsTheGoldenFiles(t *testing.T) {
 		"queue-selected.json":    {"queue -A -l sweep=lr -o json", timed, ""},
 		"queue-none.txt":         {"queue -n speech -l sweep", timed, ""},
 		"queue-no-times.txt":     {"queue -A", plain, ""},
+		"status-forecast.txt":    {"status", timed, ""},
 		"why-forecast.txt":       {"why job/lr-2 -n vision", timed, ""},
 		"why-selected.txt":       {"why -n vision -l sweep=lr", timed, ""},
 		"why-would-wait-for.txt": {"why -f -", timed, draft},

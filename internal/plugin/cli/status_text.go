@@ -202,6 +202,9 @@ func (p *answerPrinter) causes(s *query.Status) {
 	for _, cause := range shown {
 		p.cause(2, &answer.Verdict{Outlook: cause.Outlook, Reason: cause.Reason, Message: cause.Message},
 			int(cause.Count), cause.ClusterQueue, cause.WaitingSince.Time)
+		if cause.Forecast != nil {
+			p.Paragraph(4, terminal.Plain(headline.FirstStart(cause.Forecast, int(cause.Count), p.now)))
+		}
 	}
 	if more := len(s.Diagnoses) - len(shown) + int(s.OmittedDiagnoses); more > 0 {
 		p.Linef("  and %s", prose.Counted(more, "more cause"))

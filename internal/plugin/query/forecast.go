@@ -26,6 +26,10 @@ func (d *Diagnosis) foresees(clusterQueue string) bool {
 	return q != nil && d.ReadsQueues() && (!d.State.Partial || d.Foreseen.Has(clusterQueue)) && (!q.UsesTopology() || q.Room.Checked())
 }
 
+func (d *Diagnosis) allForecasts() forecast.Steady {
+	return d.forecaster().Renew(nil, slices.DeleteFunc(slices.Clone(d.Result.Groups), func(g *diagnose.Group) bool { return !d.foresees(g.ClusterQueue) }))
+}
+
 // Forecast says when a job is expected to start, or else why that is not known. The outlook is that of the job's answer. Both
 // results are empty for a job that does not wait for other jobs.
 func (d *Diagnosis) Forecast(member *diagnose.Member, outlook v1alpha1.Outlook) (_ *v1alpha1.Forecast, lack string) {

@@ -110,7 +110,7 @@ func (v *View) Status(name string) (*Status, error) {
 
 	diagnosis := v.Diagnose()
 	result := diagnosis.Result
-	jobs, _ := summary.ForStack(result, nil, scope, v.Now)
+	jobs, _ := summary.ForStack(result, diagnosis.allForecasts(), scope, v.Now)
 	pending := pendingByQueue(result)
 	status := &Status{
 		Kueue:  KueueStatus{Installed: state.Unread[cluster.KindWorkload] != cluster.NotServed},
