@@ -8,6 +8,8 @@ DIST ?= dist
 PLATFORMS ?= linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64,windows/arm64
 # TRIMPATH=false reuses the everyday build cache, but the archives then depend on where the checkout is.
 TRIMPATH ?= true
+# HEADLAMP=true also packs the Headlamp plugin, which needs Node.
+HEADLAMP ?= false
 
 CONTAINER_TOOL ?= docker
 IMAGE_PLATFORMS ?= linux/amd64,linux/arm64
@@ -19,6 +21,7 @@ SHELL := bash
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
 
+MAKE_HEADLAMP := $(MAKE) --no-print-directory -C cmd/headlamp-plugin
 LDFLAGS := -X github.com/kueuestack/kueuestack/internal/version.version=v$(VERSION)
 CONTROLLER_GEN := go tool -modfile=test/tools/codegen/go.mod controller-gen
 # These keep a cluster busy, and so does test/browser.
@@ -67,6 +70,10 @@ verify: ## Fail if a generated file is stale. Changes nothing.
 lint: $(GOLANGCI_LINT) ## Run golangci-lint, which includes go vet.
 	$(LESS_GC) $(GOLANGCI_LINT) run
 
+.PHONY: lint-headlamp
+lint-headlamp: ## Lint, type-check and build the Headlamp plugin. Needs Node.
+	$(MAKE_HEADLAMP) lint build
+
 .PHONY: compile
 compile: ## Compile every package and its tests, and link nothing.
 	go list -export -deps -test ./... >/dev/null
@@ -78,7 +85,7 @@ provision: ## Install or build the programs that a cluster needs, unless they ar
 # Compiling comes first, so that it does not starve a cluster. The suites spend much time waiting, so two run at
 # once: test/e2e, which is the longest, beside each of the others in turn.
 .PHONY: test
-test: compile provision ## Run every test but those of test-browser, test-kinds and test-installers. `go test -short ./...` runs those that need no cluster.
+test: compile provision ## Run every test but those of test-browser, test-headlamp, test-kinds and test-installers. `go test -short ./...` runs those that need no cluster.
 	$(MAKE) --no-print-directory --keep-going -j 2 test-e2e test-quick $(filter-out test-e2e,$(CLUSTER_SUITES:%=test-%))
 
 .PHONY: $(CLUSTER_SUITES:%=test-%)
@@ -94,6 +101,11 @@ test-quick:
 .PHONY: test-browser
 test-browser: provision ## Test the web page in headless Chromium: the one on PATH, or CHROMIUM=path.
 	$(GO_TEST) -timeout 30m ./test/browser
+
+.PHONY: test-headlamp
+test-headlamp: provision ## Test the Headlamp plugin on what the operator publishes in a cluster. Needs Node.
+	KUEUESTACK_HEADLAMP_RECORDING='$(CURDIR)/cmd/headlamp-plugin/recording.json' $(GO_TEST) -run '^TestTheRecordingForHeadlamp$$' ./test/e2e
+	$(MAKE_HEADLAMP) test
 
 .PHONY: test-kinds
 test-kinds: ## Test with the LeaderWorkerSet, KubeRay and Trainer controllers, the CRDs of all other kinds of job, and MultiKueue.
@@ -154,7 +166,8 @@ sandbox-down: ## Stop that cluster.
 
 .PHONY: dist
 dist: ## Write install.yaml, the Helm chart, the OLM bundle and catalog, and the plugin archives to dist/.
-	go run ./internal/tools/dist -version '$(VERSION)' -image '$(IMG)' -out '$(DIST)' -platforms '$(PLATFORMS)' -trimpath=$(TRIMPATH)
+	$(if $(filter true,$(HEADLAMP)),$(MAKE_HEADLAMP) build)
+	go run ./internal/tools/dist -headlamp=$(HEADLAMP) -version '$(VERSION)' -image '$(IMG)' -out '$(DIST)' -platforms '$(PLATFORMS)' -trimpath=$(TRIMPATH)
 
 .PHONY: image
 image: ## Build the manager's image, IMG, for this machine.

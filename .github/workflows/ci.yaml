@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [verify lint, test test-browser, dist image]
+        targets: [verify lint lint-headlamp, test test-browser test-headlamp, dist image HEADLAMP=true]
     steps:
     - uses: actions/checkout@v4
       with:
@@ -36,6 +36,14 @@ jobs:
           ~/.cache/go-build
           ~/go/pkg/mod
         key: go-${{ matrix.targets }}-${{ hashFiles('**/go.sum') }}
+    - uses: actions/setup-node@v4
+      with:
+        node-version: 20
+    # The Headlamp plugin's tooling, which make installs only if it is not here.
+    - uses: actions/cache@v4
+      with:
+        path: ~/.cache/kueuestack/headlamp-*
+        key: headlamp-${{ hashFiles('cmd/headlamp-plugin/package-lock.json') }}
     # With micromamba, Kubernetes, etcd, Helm and the linter are downloaded in place of being built.
     - uses: mamba-org/setup-micromamba@v2
       with:

@@ -20,15 +20,16 @@ func main() {
 	out := flag.String("out", "dist", "folder to write to")
 	platforms := flag.String("platforms", "", "comma-separated os/arch pairs to build the plugin for; empty for none")
 	trimpath := flag.Bool("trimpath", true, "keep this machine's paths out of the plugin")
+	headlamp := flag.Bool("headlamp", false, "also pack the Headlamp plugin, which must have been built")
 	flag.Parse()
 
-	if err := run(*version, *image, *platforms, *out, *trimpath); err != nil {
+	if err := run(*version, *image, *platforms, *out, *trimpath, *headlamp); err != nil {
 		fmt.Fprintln(os.Stderr, "dist:", err)
 		os.Exit(1)
 	}
 }
 
-func run(version, image, platformList, out string, trimpath bool) error {
+func run(version, image, platformList, out string, trimpath, headlamp bool) error {
 	rel, err := newRelease(version, image)
 	if err != nil {
 		return err
@@ -46,6 +47,13 @@ func run(version, image, platformList, out string, trimpath bool) error {
 		return err
 	}
 	maps.Copy(all, plugin)
+	if headlamp {
+		archive, err := headlampFiles(os.DirFS("."), rel)
+		if err != nil {
+			return err
+		}
+		maps.Copy(all, archive)
+	}
 	if err := all.write(out); err != nil {
 		return err
 	}

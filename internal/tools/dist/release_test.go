@@ -61,7 +61,7 @@ func TestBadInputIsRefusedBeforeAnythingIsWritten(t *testing.T) {
 	for name, tc := range tests {
 		t.Run(name, func(t *testing.T) {
 			out := t.TempDir()
-			if err := run(tc.version, tc.image, tc.platforms, out, false); err == nil || !strings.HasPrefix(err.Error(), tc.want) {
+			if err := run(tc.version, tc.image, tc.platforms, out, false, false); err == nil || !strings.HasPrefix(err.Error(), tc.want) {
 				t.Errorf("error = %v, want one about %s", err, tc.want)
 			}
 			if written := must(os.ReadDir(out))(t); len(written) > 0 {
