@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/kueuestack/kueuestack/internal/diagnose/capacity"
 	"github.com/kueuestack/kueuestack/internal/plugin/capacitytext"
 	"github.com/kueuestack/kueuestack/internal/plugin/headline"
+	"github.com/kueuestack/kueuestack/internal/plugin/query"
 	"github.com/kueuestack/kueuestack/internal/plugin/ui/nodemap"
 	"github.com/kueuestack/kueuestack/internal/text/prose"
 )
@@ -54,6 +56,9 @@ func capacityPage(m *model, r *http.Request) page {
 	report, err := m.capacity()
 	if err != nil {
 		p := messagePage(http.StatusForbidden, toneNeutral, "The capacity cannot be shown", "It takes the right to list the queues, the jobs and the nodes of the whole cluster.")
+		if errors.Is(err, query.ErrNoKueue) {
+			p = messagePage(http.StatusOK, toneNeutral, "Kueue is not installed", "The capacity is shown for each of its flavors.")
+		}
 		p.Section = sectionCapacity
 		return p
 	}

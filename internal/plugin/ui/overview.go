@@ -46,7 +46,7 @@ func overviewPage(m *model, _ *http.Request) page {
 	if broken := m.brokenHeadline(); broken != "" {
 		jobs := o.Headline + "."
 		if len(o.Work.Causes) == 0 {
-			jobs = "No job waits yet, but a new one would not start."
+			jobs = "No job waits yet, but a new one would not start there."
 		}
 		o.Headline, o.Description = broken, jobs
 	}
