@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -80,8 +81,13 @@ func TestAClosedQueueFinishesItsJobsAndTakesNoMore(t *testing.T) {
 	})
 	draft := p.WithStdin(p.MustKubectl("create", "job", "draft", "--image=none", "--dry-run=client", "-o", "yaml")).
 		MustKubectl("label", "--local", "-f", "-", "-o", "yaml", cluster.QueueLabel+"=batch")
-	if foreseen, err := whyOne(p.WithStdin(draft), "-n", p.ns, "-f", "-"); err != nil || foreseen.Reason != v1alpha1.ReasonQueueClosed {
-		t.Errorf("why -f says %+v, %v", foreseen.Verdict, err)
+	probe.SetGroupVersionKind(kueue.SchemeGroupVersion.WithKind("Workload"))
+	bare, err := json.Marshal(probe)
+	p.Must(err)
+	for _, manifest := range []string{draft, string(bare)} {
+		if foreseen, err := whyOne(p.WithStdin(manifest), "-n", p.ns, "-f", "-"); err != nil || foreseen.Reason != v1alpha1.ReasonQueueClosed {
+			t.Errorf("why -f says %+v, %v of %s", foreseen.Verdict, err, manifest)
+		}
 	}
 
 	// The team leaves. Its waiting job still gets its turn, and the late one does not keep the queue.

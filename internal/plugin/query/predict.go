@@ -34,7 +34,9 @@ func (v *View) Predict(unsubmitted *draft.Draft) (answer.Explanation, error) {
 	then := &trial{View: *v, workload: workload}
 	then.State, then.Published, then.Reports = v.State.Clone(), nil, nil
 	member := then.submit()
-	if blocked := then.last.Result.MemberWithoutWorkload(job, v.Now); blocked.Outlook() == v1alpha1.OutlookBlocked && job.Kind != string(cluster.KindWorkload) {
+	// A closed queue refuses even a Workload that is written by hand.
+	if blocked := then.last.Result.MemberWithoutWorkload(job, v.Now); blocked.Outlook() == v1alpha1.OutlookBlocked &&
+		(job.Kind != string(cluster.KindWorkload) || blocked.Reason() == v1alpha1.ReasonQueueClosed) {
 		member = blocked
 	}
 	member.Job = &workload.Owner
