@@ -23,7 +23,7 @@ const (
 const (
 	// StackLabel holds the name of the stack that manages an object.
 	StackLabel = "kueuestack.io/stack"
-	// ClosedLabel, with the value true, marks a LocalQueue that takes no new jobs.
+	// ClosedLabel is true on a LocalQueue that takes no new jobs.
 	ClosedLabel = "kueuestack.io/closed"
 	// Finalizer holds a stack whose deletionPolicy is Delete until its objects are gone.
 	Finalizer = "kueuestack.io/delete-managed-objects"

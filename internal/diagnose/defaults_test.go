@@ -86,7 +86,7 @@ func TestPatchesChangeTheQueueAndNotTheDefaults(t *testing.T) {
 }
 
 func TestATypoInTheDefaultsHasNoPatchForTheQueue(t *testing.T) {
-	result, member := diagnoseSubject(t, keptBy(teams(t, `quotas: [{flavor: defualt, nominalQuota: {cpu: 2}}]`, ``), objects{subject(1, "cpu=1")}))
+	result, member := diagnoseSubject(t, keptBy(teams(t, `quotas: [{flavor: defaultt, nominalQuota: {cpu: 2}}]`, ``), objects{subject(1, "cpu=1")}))
 	fixes := result.Explain(member).Fixes
 	if wantText(t, fixes[0].Summary, "to default", "from queueDefaults"); firstPatch(fixes) != nil {
 		t.Errorf("got a patch: %+v", firstPatch(fixes))

@@ -175,7 +175,7 @@ func (i *Installer) protect(ctx context.Context, f *facts, write bool, result *R
 // keepApplication carries out the plan for the Application, and returns ApplicationSynced.
 func (i *Installer) keepApplication(ctx context.Context, f *facts, write bool, result *Result) (metav1.Condition, error) {
 	if result.Stall = stall(f); result.Stall == nil && f.hubErr != nil {
-		return hubUnreachable(f), nil
+		return hubUnreachable(f), nil //nolint:nilerr // The condition reports it, and the queues must go on.
 	}
 	guardErr := i.protect(ctx, f, write, result)
 	if result.Stall != nil {
