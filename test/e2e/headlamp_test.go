@@ -184,8 +184,9 @@ func (s *scene) fillForHeadlamp() map[string]string {
 
 	s.start("victim", "spare")
 	s.submit("stuck", "spare", harness.Priority("$high"), harness.Image("sandbox.invalid/never-ready"))
-	s.submit("typo-1", "bacth")
-	s.submit("typo-2", "bacth")
+	// A group's patch suits only the kind of its oldest job, so these two have a typo of their own.
+	s.submit("typo-1", "batc")
+	s.submit("typo-2", "batc")
 	s.submit("no-class", "batch", harness.Priority("$missing"))
 	s.apply(fmt.Sprintf(recordedKinds, "containers: [{name: main, image: worker, resources: {requests: {cpu: 1}}}]"))
 	s.apply(fmt.Sprintf(server, "StatefulSet", 3, "server", 1))
