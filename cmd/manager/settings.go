@@ -36,8 +36,8 @@ type settings struct {
 func (s *settings) bind(flags *flag.FlagSet) {
 	flags.StringVar(&s.namespace, "namespace", os.Getenv("POD_NAMESPACE"),
 		"The operator's own namespace, which holds its Lease and is kept out of Kueue's webhooks. POD_NAMESPACE gives the default.")
-	flags.StringVar(&s.hubKubeconfig, "argocd-kubeconfig", "",
-		"A kubeconfig file for the cluster of a central Argo CD. The Application is then kept there, and not in this cluster.")
+	flags.StringVar(&s.hubKubeconfig, "argocd-kubeconfig", os.Getenv("ARGOCD_KUBECONFIG"),
+		"A kubeconfig file for the cluster of a central Argo CD. The Application is then kept there, and not in this cluster. ARGOCD_KUBECONFIG gives the default.")
 	flags.BoolVar(&s.leaderElect, "leader-elect", false, "Work only while holding the Lease, so that several replicas can run.")
 	flags.DurationVar(&s.nodeSettleTime, "node-settle-time", 30*time.Second,
 		"How long a change to a node must last before discovered flavors and fromNodes quotas follow it.")
