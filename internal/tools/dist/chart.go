@@ -21,9 +21,13 @@ import (
 //go:embed all:chart
 var chartSource embed.FS
 
-// chartFiles returns a Helm chart with a template for each object of config/default and config/monitoring.
+// chartFiles returns a Helm chart with a template for each object of config/default, config/monitoring and config/closed-queues.
 func chartFiles(config string, op operator, rel release, minKubeVersion string) (files, error) {
 	monitoring, err := loadOperator(filepath.Join(config, "monitoring"), rel.Image)
+	if err != nil {
+		return nil, err
+	}
+	closedQueues, err := loadOperator(filepath.Join(config, "closed-queues"), rel.Image)
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +35,7 @@ func chartFiles(config string, op operator, rel release, minKubeVersion string) 
 	if err != nil {
 		return nil, err
 	}
-	for _, object := range slices.Concat(op.objects, monitoring.objects) {
+	for _, object := range slices.Concat(op.objects, monitoring.objects, closedQueues.objects) {
 		t := newHelmTemplate(object)
 		switch kind := object.GetKind(); {
 		case kind == "Namespace":
@@ -40,6 +44,8 @@ func chartFiles(config string, op operator, rel release, minKubeVersion string) 
 			values := ".Values.monitoring." + monitoringPart(kind)
 			t.condition = values + ".enabled"
 			t.extendMap(values+".labels", t.fields, "metadata", "labels")
+		case slices.Contains(closedQueues.objects, object):
+			t.condition = ".Values.closedQueues.enabled"
 		case kind == "NetworkPolicy":
 			t.condition = ".Values.networkPolicy.enabled"
 		case kind == "Deployment":

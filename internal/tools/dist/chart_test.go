@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	managerKey    = "Deployment/kueuestack-controller-manager"
-	allMonitoring = "monitoring: {serviceMonitor: {enabled: true}, prometheusRule: {enabled: true}, dashboards: {enabled: true}}"
+	managerKey = "Deployment/kueuestack-controller-manager"
+	allParts   = "closedQueues: {enabled: true}\nmonitoring: {serviceMonitor: {enabled: true}, prometheusRule: {enabled: true}, dashboards: {enabled: true}}"
 )
 
 // objects are keyed by kind and name.
@@ -97,16 +97,16 @@ func TestTheChartRendersWhatTheKustomizationsDo(t *testing.T) {
 	if diff := cmp.Diff(kustomized(t, "default"), c.render("kueuestack-system", "")); diff != "" {
 		t.Errorf("with no values (-config +chart):\n%s", diff)
 	}
-	if diff := cmp.Diff(kustomized(t, "default", "monitoring"), c.render("kueuestack-system", allMonitoring)); diff != "" {
-		t.Errorf("with monitoring (-config +chart):\n%s", diff)
+	if diff := cmp.Diff(kustomized(t, "default", "monitoring", "closed-queues"), c.render("kueuestack-system", allParts)); diff != "" {
+		t.Errorf("with every part (-config +chart):\n%s", diff)
 	}
-	must(c.run("lint --strict", "kueuestack-system", allMonitoring))(t)
+	must(c.run("lint --strict", "kueuestack-system", allParts))(t)
 }
 
 func TestTheChartMovesEverythingToTheReleasesNamespace(t *testing.T) {
 	const namespace = "123" // YAML would read it as a number.
-	want := bytes.ReplaceAll(must(json.Marshal(kustomized(t, "default", "monitoring")))(t), []byte("kueuestack-system"), []byte(namespace))
-	got := must(json.Marshal(newChart(t, testImage).render(namespace, allMonitoring)))(t)
+	want := bytes.ReplaceAll(must(json.Marshal(kustomized(t, "default", "monitoring", "closed-queues")))(t), []byte("kueuestack-system"), []byte(namespace))
+	got := must(json.Marshal(newChart(t, testImage).render(namespace, allParts)))(t)
 	if diff := cmp.Diff(string(want), string(got)); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

@@ -37,6 +37,10 @@ argoCD:
 networkPolicy:
   enabled: true
 
+# The admission policy that a stack needs in order to close a queue.
+closedQueues:
+  enabled: false
+
 # The first two need the Prometheus Operator's CRDs. Use the labels to match your Prometheus's selectors.
 monitoring:
   serviceMonitor:
