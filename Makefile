@@ -38,7 +38,7 @@ GOLANGCI_LINT := bin/tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
 .PHONY: help
 help: ## List the targets.
-	@awk -F ':.*## ' '/^##@/ { printf "\n%s\n", substr($$0, 5) } /^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^##@/ { printf "\n%s\n", substr($$0, 5) } /^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 ##@ Develop
 
@@ -113,7 +113,7 @@ test-kinds: ## Test with the LeaderWorkerSet, KubeRay and Trainer controllers, t
 	$(TEST_KINDS)
 
 .PHONY: test-installers
-test-installers: ## Test with the real OLM v0 and Flux, and run the workflow for pull requests. Needs unshare, ip, curl and jq.
+test-installers: ## Test with the real OLM v0, Flux and Helm 4, and run the workflow for pull requests. Needs unshare, ip, curl and jq.
 	go run ./test/cmd/sandbox provision -installers
 	$(GO_TEST) -exec "$(ISOLATE)" -tags installers -run '^TestInstallers' -timeout 30m ./test/release
 

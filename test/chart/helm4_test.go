@@ -10,13 +10,6 @@ import (
 	"github.com/kueuestack/kueuestack/test/sandbox/programs"
 )
 
-// helm4 is the major that Argo CD renders with from 3.5.
-var helm4 = programs.Program{
-	Name:  "helm",
-	Conda: &programs.Conda{Package: "kubernetes-helm", Version: "4.2.0"},
-	Go:    &programs.Go{Module: "helm4", Package: "helm.sh/helm/v4/cmd/helm"},
-}
-
 func TestHelm4RendersOurValuesAndTheirNullsAsHelm3Does(t *testing.T) {
 	forEachChart(t, func(t *testing.T, version string) {
 		app, err := application.Render(stackOf(t, version, `
@@ -28,7 +21,7 @@ helmValues:
   kueueViz: {backend: {ingress: {annotations: {nginx.ingress.kubernetes.io/rewrite-target: null}}}}`), "operators", application.Observed{})
 		check(t, err)
 		values := app.Spec.Source.Helm.Values
-		old, current := template(t, version, "kueue", "batch", values), templateWith(t, helm4, version, "kueue", "batch", values)
+		old, current := template(t, version, "kueue", "batch", values), templateWith(t, programs.Helm4, version, "kueue", "batch", values)
 		expect(t, "objects", old.objects, current.objects)
 		pod := current.pod(application.ControllerName)
 		resources := pod.Spec.Containers[0].Resources

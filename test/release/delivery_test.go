@@ -1,6 +1,6 @@
 // Package release tests what a release delivers, as its users meet it: install.yaml, the kustomization and
 // `go install` from Git, the Helm chart, the OLM bundle, the plugin's archive, GitOps, and the links of the manual.
-// The tests with the build tag installers run the real OLM and Flux.
+// The tests with the build tag installers run the real OLM and Flux, and Helm 4.
 package release
 
 import (

@@ -15,29 +15,38 @@ import (
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/test/harness"
 	"github.com/kueuestack/kueuestack/test/sandbox"
+	"github.com/kueuestack/kueuestack/test/sandbox/programs"
 )
 
-func helm(e *harness.Env, args ...string) {
-	e.T.Helper()
-	run(e.T, e.Dir, []string{"KUBECONFIG=" + e.Kubeconfig}, filepath.Join(e.BinDir(), "helm"), append(args, "--namespace", sandbox.OperatorNamespace)...)
+// helm is a release of Helm, aimed at the operator's namespace.
+type helm struct {
+	*harness.Env
+	program programs.Program
 }
 
-// testHelm follows docs/setup/helm.md.
-func testHelm(e *harness.Env, dist string) {
-	t := e.T
+func (h helm) run(args ...string) {
+	h.T.Helper()
+	run(h.T, h.Dir, []string{"KUBECONFIG=" + h.Kubeconfig}, must(h.program.Path(h.T.Context(), nil))(h.T), append(args, "--namespace", sandbox.OperatorNamespace)...)
+}
+
+func testHelm(e *harness.Env, dist string) { helm{e, programs.Helm}.test(dist, "--take-ownership") }
+
+// test follows docs/setup/helm.md. takeOver are the flags that adopt the objects of install.yaml.
+func (h helm) test(dist string, takeOver ...string) {
+	e, t := h.Env, h.T
 	chart := filepath.Join(dist, "chart")
 	knowsSuspend := func() error {
 		stack := &v1alpha1.KueueStack{ObjectMeta: metav1.ObjectMeta{Name: "paused"}, Spec: v1alpha1.KueueStackSpec{Suspend: true}}
 		return e.Client.Create(t.Context(), stack, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))
 	}
-	helm(e, "install", "kueuestack", earlierChart(t, chart), "--create-namespace", "--set", "podLabels.team=platform")
+	h.run("install", "kueuestack", earlierChart(t, chart), "--create-namespace", "--set", "podLabels.team=platform")
 	e.MustKubectl("wait", "--for=condition=Established", "crd/kueuestacks.kueuestack.io")
 	if err := knowsSuspend(); err == nil || !strings.Contains(err.Error(), "spec.suspend") {
 		t.Fatalf("with the earlier CRD: error = %v, want one about spec.suspend", err)
 	}
 
 	// Of the ways to keep values, this one also keeps the earlier chart's defaults.
-	helm(e, "upgrade", "kueuestack", chart, "--reuse-values", "--wait")
+	h.run("upgrade", "kueuestack", chart, "--reuse-values", "--wait")
 	e.Eventually("the CRD to be upgraded", knowsSuspend)
 	if image := managerImage(e); image != releaseImage {
 		t.Errorf("the manager is %s, want %s", image, releaseImage)
@@ -47,14 +56,14 @@ func testHelm(e *harness.Env, dist string) {
 	t.Run("ManagerRights", func(t *testing.T) { testManagerRights(e.For(t)) })
 
 	running, stacks := keepsRunning(e, job), keepsStacks(e)
-	helm(e, "uninstall", "kueuestack")
+	h.run("uninstall", "kueuestack")
 	e.WaitGone(managerDeployment())
 	running("helm uninstall")
 	stacks("helm uninstall")
 
 	e.MustKubectl("apply", "--server-side", "--force-conflicts", "-f", filepath.Join(dist, "install.yaml"))
-	helm(e, "install", "kueuestack", chart, "--take-ownership")
-	helm(e, "uninstall", "kueuestack")
+	h.run(append([]string{"install", "kueuestack", chart}, takeOver...)...)
+	h.run("uninstall", "kueuestack")
 	e.WaitGone(managerDeployment())
 	stacks("Helm took over from install.yaml")
 }
@@ -75,7 +84,7 @@ func earlierChart(t *testing.T, chart string) string {
 // testChartInArgoCD runs the sample unchanged but for the chart's registry and version.
 func testChartInArgoCD(e *harness.Env, dist string) {
 	t := e.T
-	helm(e, "package", filepath.Join(dist, "chart"))
+	helm{e, programs.Helm}.run("package", filepath.Join(dist, "chart"))
 	e.Must(e.PushChart(t.Context(), e.Registry, filepath.Join(e.Dir, "kueuestack-"+releaseVersion+".tgz")))
 	sample := strings.NewReplacer("registry.example.com/platform/charts", e.Registry, sampleVersion(t), releaseVersion).
 		Replace(readFile(t, argoCDConfig, "operator-chart.yaml"))

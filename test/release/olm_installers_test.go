@@ -65,6 +65,12 @@ func TestInstallersOLM(t *testing.T) {
 	subscribe(e, dist, releaseVersion)
 	explains("after-reinstall")
 	running("a new install")
+
+	testHubIsUsed(e, func() {
+		patch := regexp.MustCompile(`(?s)-p '(.*?)'`).FindStringSubmatch(readFile(t, manualFolder, "setup", "olm.md"))[1]
+		// The sandbox mounts volumes below the manager's working directory.
+		e.MustKubectl("patch", "subscription", "kueuestack", "-n", sandbox.OperatorNamespace, "--type=merge", "-p", strings.Replace(patch, "value: /", "value: ", 1))
+	})
 }
 
 // startOLM runs both operators with the rights that OLM's own chart gives them, which are an administrator's.

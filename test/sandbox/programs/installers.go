@@ -64,6 +64,9 @@ func ProvisionInstallers(ctx context.Context, progress io.Writer) error {
 			return err
 		}
 	}
+	if _, err := Helm4.Path(ctx, progress); err != nil {
+		return err
+	}
 	if _, err := SmallKueueChart(ctx, KueueVersion); err != nil {
 		return err
 	}

@@ -38,6 +38,12 @@ var (
 		Go: &Go{Module: "helm", Package: "helm.sh/helm/v3/cmd/helm",
 			Variables: []string{"helm.sh/helm/v3/internal/version.version=$VERSION"}},
 	}
+	// Helm4 is the major that Argo CD renders with from 3.5.
+	Helm4 = Program{
+		Name:  "helm",
+		Conda: &Conda{Package: "kubernetes-helm", Version: "4.2.0"},
+		Go:    &Go{Module: "helm4", Package: "helm.sh/helm/v4/cmd/helm"},
+	}
 	ArgoCD = argoCD()
 )
 
