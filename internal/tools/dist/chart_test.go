@@ -29,11 +29,10 @@ const (
 // objects are keyed by kind and name.
 type objects map[string]*unstructured.Unstructured
 
-func (o objects) add(list ...*unstructured.Unstructured) objects {
+func (o objects) add(list ...*unstructured.Unstructured) {
 	for _, object := range list {
 		o[object.GetKind()+"/"+object.GetName()] = object
 	}
-	return o
 }
 
 // chart runs real Helm on a generated chart.

@@ -23,8 +23,9 @@ var (
 
 const (
 	olmModule = "github.com/operator-framework/operator-lifecycle-manager"
-	// releasedCommit is the last release of KueueStack, and ReleasedVersion its version.
-	releasedCommit  = "f9a28534d22ace44e2fc65f7a272de27d89483b8"
+	// releasedCommit is the last release of KueueStack.
+	releasedCommit = "f9a28534d22ace44e2fc65f7a272de27d89483b8"
+	// ReleasedVersion is the version of that release.
 	ReleasedVersion = "0.1.0"
 )
 
