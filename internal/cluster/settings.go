@@ -45,6 +45,7 @@ type Integrations struct {
 
 // WaitForPodsReady says what Kueue does about admitted jobs whose pods do not start.
 type WaitForPodsReady struct {
+	Timeout           string            `json:"timeout,omitempty"`
 	BlockAdmission    bool              `json:"blockAdmission,omitempty"`
 	RequeuingStrategy RequeuingStrategy `json:"requeuingStrategy,omitzero"`
 }

@@ -40,13 +40,20 @@ const InvalidDuration time.Duration = -1
 // longestDuration is far beyond any forecast, and keeps sums of durations from overflowing.
 const longestDuration = 10 * 365 * 24 * time.Hour
 
+var inDays = regexp.MustCompile(`^(\d{1,3})d(.*)$`)
+
 func expectedIn(annotations map[string]string) time.Duration {
 	text, found := annotations[v1alpha1.ExpectedDurationAnnotation]
 	if !found {
 		return 0
 	}
-	if expected, err := time.ParseDuration(text); err == nil && expected > 0 {
-		return min(expected, longestDuration)
+	var days int64
+	if match := inDays.FindStringSubmatch(text); match != nil {
+		days, _ = strconv.ParseInt(match[1], 10, 64) // Three digits fit.
+		text = cmp.Or(match[2], "0")
+	}
+	if rest, err := time.ParseDuration(text); err == nil && rest >= 0 && (rest > 0 || days > 0) {
+		return min(rest, longestDuration) + time.Duration(days)*24*time.Hour
 	}
 	return InvalidDuration
 }
@@ -54,6 +61,9 @@ func expectedIn(annotations map[string]string) time.Duration {
 func seconds[N int32 | int64](count *N) time.Duration {
 	return time.Duration(min(int64(ptr.Deref(count, 0)), int64(longestDuration/time.Second))) * time.Second
 }
+
+// IsPlainPods says that the job is one Pod, or a group of them.
+func (o *Owner) IsPlainPods() bool { return o.Kind == string(KindPod) || o.Kind == PodGroupKind }
 
 // timingOf returns nil for a Workload that tells nothing, as most do.
 func timingOf(from *kueue.Workload, owner *Owner) *Timing {
@@ -64,8 +74,10 @@ func timingOf(from *kueue.Workload, owner *Owner) *Timing {
 	for i := range from.Spec.PodSets {
 		template := &from.Spec.PodSets[i].Template
 		// A controller replaces a pod that is past its deadline.
-		if t.Expected = cmp.Or(t.Expected, expectedIn(template.Annotations)); owner.Kind == string(KindPod) {
-			t.Deadline = seconds(template.Spec.ActiveDeadlineSeconds)
+		if t.Expected = cmp.Or(t.Expected, expectedIn(template.Annotations)); owner.IsPlainPods() {
+			if deadline := seconds(template.Spec.ActiveDeadlineSeconds); i == 0 || deadline == 0 || (t.Deadline > 0 && deadline > t.Deadline) {
+				t.Deadline = deadline
+			}
 		}
 	}
 	if len(from.Status.ReclaimablePods) > 0 {
@@ -82,9 +94,12 @@ const (
 	outOfTime = kueue.WorkloadDeactivated + "DueTo" + kueue.WorkloadMaximumExecutionTimeExceeded
 	// pastDeadline is the Job controller's message, which Kueue copies without its reason.
 	pastDeadline = "Job was active longer than specified deadline"
+	// failedStart allows for a Job's default of six retries, which take about that long.
+	failedStart = 15 * time.Minute
 )
 
-// endOf counts a job that failed or met its limit too, since what matters to others is when its quota was free again.
+// endOf counts a job that failed or met its limit too, since what matters to others is when its quota was free again. A job that
+// failed as it started says nothing of how long it will run once it is mended.
 func endOf(from *kueue.Workload, limit time.Duration) End {
 	conditions := from.Status.Conditions
 	if evicted := meta.FindStatusCondition(conditions, kueue.WorkloadEvicted); evicted != nil && evicted.Reason == outOfTime && limit > 0 {
@@ -96,6 +111,9 @@ func endOf(from *kueue.Workload, limit time.Duration) End {
 		return End{}
 	}
 	took := finished.LastTransitionTime.Sub(meta.FindStatusCondition(conditions, kueue.WorkloadAdmitted).LastTransitionTime.Time)
+	if finished.Reason == kueue.WorkloadFinishedReasonFailed && finished.Message != pastDeadline && took < failedStart {
+		return End{}
+	}
 	return End{finished.LastTransitionTime.Time, max(time.Second, took), finished.Message == pastDeadline}
 }
 

@@ -4,8 +4,6 @@
 package forecast
 
 import (
-	"cmp"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -15,7 +13,6 @@ import (
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
-	"github.com/kueuestack/kueuestack/internal/kueue/admissible"
 	"github.com/kueuestack/kueuestack/internal/kueue/cycle"
 )
 
@@ -145,45 +142,6 @@ func Covers(member *diagnose.Member) bool {
 	return (kind.MayPreempt() && kind != diagnose.AwaitsHandover) || kind.Reason == v1alpha1.ReasonBehindQueueHead || kind == diagnose.AwaitsVictims || kind == diagnose.Backoff
 }
 
-func (p *pool) predict(steps int) map[cluster.Name]*Prediction {
-	p.Prepare(p.now)
-	p.timed = make([]timed, len(p.Workloads))
-	p.runAll(steps)
-	predictions, inWay := map[cluster.Name]*Prediction{}, map[string][]endless{}
-	order, weakest := make([]*cycle.Course, len(p.courses)), map[*cycle.Course][]*estimate{}
-	for job, workload := range p.Workloads {
-		if workload.Admission != nil {
-			continue
-		}
-		for i := range p.courses {
-			order[i] = &p.courses[i]
-		}
-		slices.SortStableFunc(order, func(a, b *cycle.Course) int { return CompareStarts(a.Begins[job].At, b.Begins[job].At) })
-		course, prediction := order[len(order)/2], &Prediction{}
-		switch begin := &course.Begins[job]; {
-		case !begin.At.IsZero():
-			if weakest[course] == nil {
-				weakest[course] = make([]*estimate, len(p.Workloads))
-			}
-			p.setRange(prediction, job, order)
-			p.setGrounds(prediction, job, course, weakest[course])
-		case !course.Cut.IsZero():
-			prediction.cut, prediction.far = course.Cut, course.Cut.Sub(p.now) > Horizon
-		default:
-			if local := p.state.LocalQueueOf(workload); local != nil {
-				queue := string(local.Spec.ClusterQueue)
-				if _, known := inWay[queue]; !known {
-					inWay[queue] = p.endlessFor(queue, course)
-				}
-				prediction.endless = inWay[queue]
-			}
-		}
-		predictions[nameOf(workload)] = prediction
-	}
-	p.Pool, p.timed, p.courses, p.early, p.typical = nil, nil, nil, nil, cycle.Course{}
-	return predictions
-}
-
 // CompareStarts takes the zero time for never.
 func CompareStarts(a, b time.Time) int {
 	if a.IsZero() || b.IsZero() {
@@ -192,63 +150,20 @@ func CompareStarts(a, b time.Time) int {
 	return a.Compare(b)
 }
 
-// setRange takes courses in the order of the job's start.
-func (p *pool) setRange(prediction *Prediction, job int, order []*cycle.Course) {
-	outside := max(0, int(math.Round(tail*float64(len(order)+1)))-1)
-	at := func(i int) time.Time { return order[i].Begins[job].At.Round(time.Second) }
-	prediction.Earliest, prediction.Start, prediction.Latest = at(outside), at(len(order)/2), at(len(order)-1-outside)
-	if p.early != nil {
-		prediction.Earliest = diagnose.Earlier(prediction.Earliest, cmp.Or(p.early.Begins[job].At, p.early.Cut).Round(time.Second))
-	}
-}
-
-// setGrounds says what a job's start in one course rests on.
-func (p *pool) setGrounds(prediction *Prediction, job int, course *cycle.Course, weakest []*estimate) {
-	workload, begin := p.Workloads[job], &course.Begins[job]
-	for _, other := range begin.After {
-		if reference := p.referenceOf(other); !slices.Contains(prediction.after, reference) {
-			prediction.after = append(prediction.after, reference)
-		}
-	}
-	switch e := p.weakestBefore(job, course, weakest); {
-	case e != nil:
-		prediction.Basis, prediction.runs = e.basis, e.runs
-	case workload.Requeue != nil && workload.Requeue.At.After(p.now):
-		prediction.Basis = v1alpha1.BasisBackoff
-	case begin.Preempts:
-		prediction.Basis = v1alpha1.BasisPreemption
-	}
-	if queue := p.state.ClusterQueues[begin.Admission.ClusterQueue]; queue != nil {
-		prediction.checks = len(admissible.ChecksOn(queue, begin.Admission)) > 0
-	}
-}
-
-// Bases are the sources of run times, the strongest first.
-var Bases = []v1alpha1.ForecastBasis{
+// bases are the sources of run times, the strongest first.
+var bases = []v1alpha1.ForecastBasis{
 	v1alpha1.BasisBackoff, v1alpha1.BasisPreemption, v1alpha1.BasisAnnotation, v1alpha1.BasisCronJob, v1alpha1.BasisLikeJobs, v1alpha1.BasisQueue, v1alpha1.BasisTimeLimit,
 }
 
-// Weaker says that one basis tells less than another.
-func Weaker(a, b v1alpha1.ForecastBasis) bool { return slices.Index(Bases, a) > slices.Index(Bases, b) }
-
-// weakestBefore returns the weakest estimate of the jobs whose end lets a job in, and of those that let them in. It may be nil.
-func (p *pool) weakestBefore(job int, course *cycle.Course, known []*estimate) *estimate {
-	if known[job] != nil {
-		return known[job]
+// YieldsTo says that a forecast from finished jobs, of which the maker of this one may not have known, is the better.
+func (p *Prediction) YieldsTo(other *v1alpha1.Forecast) bool {
+	switch {
+	case p == nil || other == nil || !weaker(other.Basis, v1alpha1.BasisAnnotation) || other.Basis == v1alpha1.BasisTimeLimit:
+		return false
+	case p.Waits():
+		return weaker(p.Basis, other.Basis)
 	}
-	var weakest *estimate
-	for _, other := range course.Begins[job].After {
-		for _, e := range []*estimate{p.current(other), p.weakestBefore(other, course, known)} {
-			if e != nil && e.basis != "" && (weakest == nil || Weaker(e.basis, weakest.basis) || (e.basis == weakest.basis && e.runs < weakest.runs)) {
-				weakest = e
-			}
-		}
-	}
-	known[job] = weakest
-	return weakest
+	return len(p.endless) > 0 && p.endless[0].lack < stalled
 }
 
-func (p *pool) referenceOf(job int) v1alpha1.ObjectReference {
-	workload := p.Workloads[job]
-	return p.state.Work[workload.Namespace].OwnerOf(workload).Reference(workload.Namespace)
-}
+func weaker(a, b v1alpha1.ForecastBasis) bool { return slices.Index(bases, a) > slices.Index(bases, b) }

@@ -103,16 +103,16 @@ func TestForecasts(t *testing.T) {
 		"the annotation on the Job goes before like jobs": {
 			append(ran("old", 4, 15, 15), running("a", 4), jobOf("a", func(j *batchv1.Job) {
 				j.Annotations = map[string]string{v1alpha1.ExpectedDurationAnnotation: "1h"}
-			})), "50 (41 to 64) Annotation 0 after a",
+			})), "50 (40 to 64) Annotation 0 after a",
 		},
-		"the limit caps the annotation":   {objects{limited(expecting(running("a", 4), "10h"), 30)}, "20 (20 to 20) Annotation 0 after a"},
+		"the limit caps the annotation":   {objects{limited(expecting(running("a", 4), "10h"), 30)}, "20 (0 to 20) TimeLimit 0 after a"},
 		"a job that is a little late":     {objects{expecting(running("a", 4), "9m")}, "1 (1 to 3) Annotation 0 after a"},
 		"like jobs go before the queue's": {append(append(ran("like", 4, 28, 30, 32), ran("other", 1, 200, 200, 200)...), running("a", 4)), "20 (13 to 33) LikeJobs 3 after a"},
 		"the CronJob goes before like jobs": {
 			append(append(ran("like", 4, 200, 200, 200), ran("nightly", 2, 29, 30, 31)...), running(cronRun, 4)), "20 (15 to 32) CronJob 3 after " + cronRun,
 		},
 		"the queue's jobs": {append(ran("other", 1, 29, 30, 31), running("a", 4)), "20 (14 to 31) Queue 3 after a"},
-		"runs that the job has outlasted are left out": {append(ran("like", 4, 1, 1, 1, 1, 2, 110, 120, 130), limited(running("a", 4), 125)), "106 (4 to 115) LikeJobs 8 after a"},
+		"runs that the job has outlasted are left out": {append(ran("like", 4, 1, 1, 1, 1, 2, 110, 120, 130), limited(running("a", 4), 125)), "110 (4 to 115) LikeJobs 8 after a"},
 		"all that it needs must end":                   {objects{limited(running("a", 2), 20), limited(running("b", 2), 40)}, "30 (0 to 30) TimeLimit 0 after b a"},
 		"one end is enough":                            {objects{job("asked", 2), limited(running("a", 2), 20), running("b", 2)}, "10 (0 to 10) TimeLimit 0 after a"},
 		"the job ahead runs first, and the weakest source counts": {
@@ -121,9 +121,18 @@ func TestForecasts(t *testing.T) {
 		"it preempts once its equal has ended": {
 			objects{preempting, priority(job("asked", 4), 5), limited(priority(running("equal", 2), 5), 25), running("lower", 2)}, "15 (0 to 15) TimeLimit 0 after equal",
 		},
+		"days": {objects{limited(expecting(running("a", 4), "1d2h"), 6000)}, "1550 (1255 to 1916) Annotation 0 after a"},
+		"a crash at the start says nothing": {
+			objects{ct.With(ct.Finished(job("crashed", 4), "f", 11*time.Minute), func(w *kueue.Workload) { w.Status.Conditions[2].Reason = "Failed" }), limited(running("a", 4), 600)},
+			"590 (0 to 590) TimeLimit 0 after a",
+		},
+		"one trial run leaves a long limit open": {append(ran("trial", 4, 12), limited(running("a", 4), 600)), "2 (1 to 563) LikeJobs 1 after a"},
+		"Kueue evicts a job whose pods never start": {
+			objects{ct.Condition(limited(running("a", 4), 600), kueue.WorkloadPodsReady, metav1.ConditionFalse, kueue.WorkloadWaitForStart, "")}, "20 (0 to 20) TimeLimit 0 after a",
+		},
 		"it preempts at once": {objects{preempting, priority(job("asked", 4), 5), running("lower", 4)}, "0 (0 to 0) Preemption 0 after"},
 		"a backoff": {
-			objects{ct.With(job("asked", 4), func(w *kueue.Workload) {
+			objects{limited(running("a", 4), 12), ct.With(job("asked", 4), func(w *kueue.Workload) {
 				w.Status.RequeueState = &kueue.RequeueState{RequeueAt: new(metav1.NewTime(now.Add(7 * time.Minute)))}
 			})}, "7 (7 to 7) Backoff 0 after",
 		},
@@ -147,7 +156,7 @@ func TestForecasts(t *testing.T) {
 }
 
 func TestNoTimeIsInvented(t *testing.T) {
-	server := ct.With(running("web", 4), func(w *kueue.Workload) {
+	server := ct.With(running("web", 3), func(w *kueue.Workload) {
 		w.OwnerReferences[0].APIVersion, w.OwnerReferences[0].Kind = "apps/v1", "StatefulSet"
 	})
 	for want, all := range map[string]objects{
@@ -158,9 +167,11 @@ func TestNoTimeIsInvented(t *testing.T) {
 		"is no duration there":                                       {expecting(running("a", 4), "2 hours")},
 		"The run of Job team/a is already longer than expected":      {expecting(running("a", 4), "5m")},
 		"The run of Job team/slow is already longer than expected":   append(ran("like", 4, 1, 2, 3), running("slow", 4)),
-		"StatefulSet team/web, runs until someone stops it":          append(ran("like", 4, 30, 30, 30), server),
+		"StatefulSet team/web, runs until someone stops it":          append(ran("like", 3, 30, 30, 30), server),
+		"What is in the way, StatefulSet team/web,":                  {server, running("small", 1)},
+		"plain Pods need": {ct.With(running("pod", 4), func(w *kueue.Workload) { w.OwnerReferences[0].APIVersion, w.OwnerReferences[0].Kind = "v1", "Pod" })},
 		"Quota is held by Job team/a without making progress": {
-			ct.Condition(expecting(running("a", 4), "1h"), kueue.WorkloadPodsReady, metav1.ConditionFalse, "WaitForStart", ""),
+			ct.Condition(expecting(running("a", 4), "1h"), kueue.WorkloadPodsReady, metav1.ConditionFalse, kueue.WorkloadWaitForRecovery, ""),
 		},
 		"within 30 days": {expecting(running("a", 4), "2000h")},
 	} {
@@ -241,6 +252,31 @@ func TestALongQueueIsCutOffAndSaysSo(t *testing.T) {
 	f := forecasterOf(state, now)
 	if first, last := f.Of(state.Workload("team", "0100")), f.Of(state.Workload("team", "3999")); !first.Waits() || !strings.Contains(last.Lack(Everyone), "further back") {
 		t.Errorf("the hundredth job has %+v, and the last %+v", first, last)
+	}
+}
+
+func TestASweepIsForecastWholeAndInOrder(t *testing.T) {
+	state := stateOf(ct.ClusterQueue("main", "", ct.Quota("f", "cpu=4 memory=1Ti")), limited(running("a", 4), 20))
+	for i, memory := range rand.New(rand.NewPCG(1, 0)).Perm(300) {
+		state.Put(limited(ct.Workload("team", fmt.Sprintf("%03d", i), "main", 1, fmt.Sprintf("cpu=1 memory=%dMi", 1+memory)), 60))
+	}
+	f := forecasterOf(state, now)
+	for i := range 300 {
+		want := now.Add(10*time.Minute + time.Duration(i/4)*time.Hour)
+		if p := f.Of(state.Workload("team", fmt.Sprintf("%03d", i))); p.Start.Sub(want).Abs() > 3*time.Minute {
+			t.Fatalf("job %d has %+v, want a start at %s", i, p, want)
+		}
+	}
+}
+
+func TestOnlyFinishedJobsOverruleAFreshForecast(t *testing.T) {
+	fromHistory, fromAnnotation := &v1alpha1.Forecast{Basis: v1alpha1.BasisLikeJobs}, &v1alpha1.Forecast{Basis: v1alpha1.BasisAnnotation}
+	for holder, yields := range map[*kueue.Workload]bool{
+		running("unknown", 4): true, limited(running("limited", 4), 60): true, expecting(running("annotated", 4), "1h"): false, expecting(running("far", 4), "999d"): false,
+	} {
+		if p := predictionIn(stateOf(holder)); p.YieldsTo(fromHistory) != yields || p.YieldsTo(fromAnnotation) {
+			t.Errorf("behind %s, it yields to like jobs: %t, and to an annotation: %t", holder.Name, p.YieldsTo(fromHistory), p.YieldsTo(fromAnnotation))
+		}
 	}
 }
 

@@ -29,6 +29,7 @@ type lack int8
 const (
 	noSource lack = iota
 	invalidAnnotation
+	plainPods
 	outlasted
 	stalled
 	service
@@ -39,7 +40,7 @@ type estimate struct {
 	// basis is empty if nothing tells, and lack then says why.
 	basis v1alpha1.ForecastBasis
 	lack  lack
-	// totals has the run times that the estimate is drawn from, in order. All are above elapsed. It is empty for a time limit.
+	// totals has the run times that the estimate is drawn from, in order. All are above elapsed. It is empty if only a time limit is known.
 	totals  []time.Duration
 	spread  float64
 	elapsed time.Duration
@@ -62,24 +63,26 @@ func elapsedOf(workload *cluster.Workload, now time.Time) time.Duration {
 // estimateOf estimates the run that a job is in, or if fresh is set, one that has yet to begin.
 func (f *Forecaster) estimateOf(workload *cluster.Workload, fresh bool) *estimate {
 	work, timing := f.state.Work[workload.Namespace], cmp.Or(workload.Timing, &cluster.Timing{})
-	owner := work.OwnerOf(workload)
-	job := cmp.Or(work.JobOf(owner), &cluster.Job{})
-	e, expected := &estimate{limit: unlimited, deadline: unlimited}, cmp.Or(job.Expected, timing.Expected)
+	owner, e := work.OwnerOf(workload), &estimate{limit: unlimited, deadline: unlimited}
+	expected, deadline := declared(work, workload)
 	if !fresh {
 		e.elapsed = elapsedOf(workload, f.now)
 	}
 	if timing.Limit > 0 {
 		e.limit = timing.Limit - timing.Spent - e.elapsed
 	}
-	if deadline := cmp.Or(job.Deadline, timing.Deadline); deadline > 0 {
+	if deadline > 0 {
 		e.deadline = deadline - e.elapsed
 	}
 	switch {
-	case !fresh && (!workload.Admitted || min(e.limit, e.deadline) < -stallGrace || (f.stalled()[workload.UID] && workload.Eviction() != nil)):
+	case !fresh && (!workload.Admitted || (f.stalled()[workload.UID] && workload.Eviction() != nil)):
 		e.lack = stalled
 		return e
 	case !fresh && f.stalled()[workload.UID]:
-		e.lack = stalled
+		if e.lack = stalled; neverStarted(workload) {
+			timeout, _ := time.ParseDuration(f.state.Config().WaitForPodsReady.Timeout)
+			e.deadline = min(e.deadline, cmp.Or(timeout, podsReadyTimeout)-e.elapsed)
+		}
 	case expected > 0 && e.nearlyOver(expected):
 		e.basis, e.spread = v1alpha1.BasisAnnotation, annotatedSpread
 	case answer.IsService(owner.Kind):
@@ -89,12 +92,38 @@ func (f *Forecaster) estimateOf(workload *cluster.Workload, fresh bool) *estimat
 			e.lack = invalidAnnotation
 		} else if expected > 0 {
 			e.lack = outlasted
+		} else if e.lack == noSource && owner.IsPlainPods() {
+			e.lack = plainPods
 		}
 	}
-	if e.basis == "" && min(e.limit, e.deadline) < unlimited {
-		e.basis = v1alpha1.BasisTimeLimit
+	switch left := min(e.limit, e.deadline); {
+	case left < -stallGrace:
+		e.basis, e.totals, e.lack = "", nil, stalled
+	case left < unlimited && (e.basis == "" || e.totals[0] >= e.elapsed+left):
+		e.basis, e.runs = v1alpha1.BasisTimeLimit, 0
 	}
 	return e
+}
+
+// podsReadyTimeout is Kueue's default.
+const podsReadyTimeout = 30 * time.Minute
+
+// neverStarted says that Kueue waits for the job's pods, and will evict it if they do not come.
+func neverStarted(workload *cluster.Workload) bool {
+	ready := workload.Condition(kueue.WorkloadPodsReady, metav1.ConditionFalse)
+	return ready != nil && ready.Reason == kueue.WorkloadWaitForStart
+}
+
+// HasInvalidAnnotation says that a job's ExpectedDurationAnnotation is no duration, and so is ignored.
+func HasInvalidAnnotation(work *cluster.Work, workload *cluster.Workload) bool {
+	expected, _ := declared(work, workload)
+	return expected == cluster.InvalidDuration
+}
+
+// declared takes the job's own word before its Workload's.
+func declared(work *cluster.Work, workload *cluster.Workload) (expected, deadline time.Duration) {
+	job, timing := cmp.Or(work.JobOf(work.OwnerOf(workload)), &cluster.Job{}), cmp.Or(workload.Timing, &cluster.Timing{})
+	return cmp.Or(job.Expected, timing.Expected), cmp.Or(job.Deadline, timing.Deadline)
 }
 
 // nearlyOver takes one run time as the total, unless the job has outlasted that by much.
@@ -115,9 +144,6 @@ func (e *estimate) fromHistory(h history, sources []source) {
 		latest, longer := h.longerThan(s, 0, limit), h.longerThan(s, e.elapsed, limit)
 		if len(latest) == 0 {
 			continue
-		}
-		if len(longer) > 0 && longer[0] >= limit {
-			return // Such jobs run to their time limit, which then says all.
 		}
 		if e.totals = longer; len(longer) > 0 || e.nearlyOver(latest[len(latest)-1]) {
 			e.basis, e.from, e.runs, e.spread = s.basis, s.series, max(len(latest), len(e.totals)), spreadOf(latest)
@@ -145,7 +171,13 @@ func (e *estimate) total(share float64) float64 {
 	case at < 1:
 		return e.elapsed.Seconds() + (e.totals[0]-e.elapsed).Seconds()*math.Pow(at, e.spread)
 	case at >= float64(n):
-		return e.totals[n-1].Seconds() / math.Pow(float64(n+1)-at, e.spread)
+		longest, left := e.totals[n-1].Seconds(), min(e.limit, e.deadline)
+		beyond := longest / math.Pow(float64(n+1)-at, e.spread)
+		// A job that only looks like a few short ones, such as its own trial runs, may take all the time that it has asked for.
+		if left < unlimited && (e.basis == v1alpha1.BasisLikeJobs || e.basis == v1alpha1.BasisQueue) {
+			return max(beyond, longest*math.Pow((e.elapsed+left).Seconds()/longest, math.Sqrt(at-float64(n))))
+		}
+		return beyond
 	default:
 		below, above := e.totals[int(at)-1].Seconds(), e.totals[int(at)].Seconds()
 		return below * math.Pow(above/below, at-math.Floor(at))

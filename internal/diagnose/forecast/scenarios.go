@@ -93,9 +93,9 @@ func (p *pool) runAll(steps int) {
 	}
 	if !varies && !slices.ContainsFunc(p.typical.Begins, func(b cycle.Begin) bool { return !b.At.IsZero() }) {
 		p.courses = []cycle.Course{p.typical}
-		return
-	}
-	if at := slices.IndexFunc(scenarioCounts, func(n int) bool { return n*p.typical.Steps <= steps }); at >= 0 {
+		// Only an early run tells whether the servers alone are in a job's way.
+		count, mayBeEarly = 0, mayBeEarly && slices.ContainsFunc(p.typical.Endless, func(job int) bool { return p.current(job).lack == service })
+	} else if at := slices.IndexFunc(scenarioCounts, func(n int) bool { return n*p.typical.Steps <= steps }); at >= 0 {
 		count = scenarioCounts[at]
 	}
 	for scenario := range count {

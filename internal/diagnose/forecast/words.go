@@ -39,14 +39,15 @@ func (p *Prediction) Forecast(audience string) *v1alpha1.Forecast {
 }
 
 const (
-	annotate = "the annotation " + v1alpha1.ExpectedDurationAnnotation + ", such as 90m or 36h"
+	annotate = "the annotation " + v1alpha1.ExpectedDurationAnnotation + ", such as 90m or 2d"
 	cure     = ". For a forecast, such a job needs " + annotate + ", a time limit (the label kueue.x-k8s.io/max-exec-time-seconds), or like jobs that have finished"
 )
 
 // lacks words why some jobs are not known to end. Each text takes their names.
 var lacks = [...]string{
 	noSource:          "Nothing tells how long %s will run" + cure,
-	invalidAnnotation: "Nothing tells how long %s will run: " + v1alpha1.ExpectedDurationAnnotation + " is no duration there. Write it as 90m or 36h",
+	invalidAnnotation: "Nothing tells how long %s will run: " + v1alpha1.ExpectedDurationAnnotation + " is no duration there. Write it as 90m or 2d",
+	plainPods:         "Nothing tells how long %s will run. For a forecast, plain Pods need activeDeadlineSeconds, or " + annotate + ", on their Workload",
 	outlasted:         "The run of %s is already longer than expected, so its end is not known. For a forecast, set " + annotate + ", to the whole run",
 	stalled:           "Quota is held by %s without making progress, so it is not known when that will be free",
 	service:           "What is in the way, %s, runs until someone stops it",
@@ -74,6 +75,9 @@ func (p *Prediction) Lack(audience string) string {
 		default:
 			hidden++
 		}
+	}
+	if len(names) == 0 && first < outlasted {
+		first = noSource // How another tenant has written a job is nothing to this one.
 	}
 	return prose.Clip(fmt.Sprintf(lacks[first], named(names, hidden)), v1alpha1.MaxMessageLength)
 }

@@ -181,7 +181,7 @@ func (s *scheduler) restart(after *cluster.Catalog) {
 	s.catalog.Controllers, s.catalog.Settings = after.Controllers, after.Settings
 	s.requests, s.measured = requests.NewCache(s.catalog), false
 	for i := range s.jobs {
-		s.jobs[i].sticky, s.jobs[i].progress = false, nil
+		s.jobs[i].sticky, s.jobs[i].progress, s.jobs[i].charge = false, nil, nil
 	}
 	s.configure()
 	for _, q := range s.queues {

@@ -219,6 +219,7 @@ func (s *scheduler) conclude(h *head) (changed bool) {
 		}
 	case h.verdict == refused && h.Next == nil && !order.Strict(q.Object):
 		s.park(q, h.job, h.Info == nil || h.Info.Violation == nil)
+		s.noteRefused(q, h)
 		return true
 	}
 	return changed

@@ -174,5 +174,5 @@ func (s *scheduler) wake(q *queue) {
 		j.state = queued
 	}
 	clear(q.parked)
-	q.next = 0
+	q.next, q.smallest = 0, nil
 }

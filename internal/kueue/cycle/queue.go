@@ -9,6 +9,7 @@ import (
 	"github.com/kueuestack/kueuestack/internal/kueue/admissible"
 	"github.com/kueuestack/kueuestack/internal/kueue/flavors"
 	"github.com/kueuestack/kueuestack/internal/kueue/order"
+	"github.com/kueuestack/kueuestack/internal/kueue/requests"
 )
 
 // queue is a ClusterQueue with the jobs that wait in it.
@@ -23,6 +24,8 @@ type queue struct {
 	sticky *job
 	// parked holds the classes whose members are parked, though they may not be marked so yet.
 	parked map[class]bool
+	// smallest has jobs that were refused since the queue was last woken or got a job. See longQueue.
+	smallest []*requests.Info
 	// changed is the cycle in which the queue's quota last grew or changed.
 	changed int
 
@@ -40,7 +43,7 @@ func (s *scheduler) enqueue(j *job) {
 	if s.route(j) {
 		q := j.queue
 		at, _ := slices.BinarySearchFunc(q.pending, j, s.compare)
-		q.pending, q.next = slices.Insert(q.pending, at, j), min(q.next, at)
+		q.pending, q.next, q.smallest = slices.Insert(q.pending, at, j), min(q.next, at), nil
 	}
 }
 
@@ -105,7 +108,7 @@ func (s *scheduler) isQueued(q *queue, j *job) bool {
 	case j.state != queued:
 	case len(q.parked) > 0 && q.parked[s.classOf(j)]:
 		s.park(q, j, true)
-	case admissible.Excludes(s.catalog, q.selector, j.Namespace):
+	case s.isLargerThanRefused(q, j), admissible.Excludes(s.catalog, q.selector, j.Namespace):
 		s.park(q, j, false)
 	}
 	return j.state == queued

@@ -85,6 +85,8 @@ type job struct {
 	// returning says that it was drained, and comes back only when Kueue has updated it. due says that this is under way.
 	returning, due bool
 
+	// charge is nil until it is needed.
+	charge   *requests.Info
 	progress flavors.Progress
 	triedIn  int
 

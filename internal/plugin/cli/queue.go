@@ -105,11 +105,15 @@ func (o *queueOptions) show(list *queuetext.List) error {
 		_, p.Err = fmt.Fprint(o.Out, "\x1b[H\x1b[2J")
 		list.MostRows = terminal.HeightOf(o.Out)
 	}
+	list.Width, _ = terminal.WidthOf(o.Out)
 	if o.watch {
 		p.Linef("%s", terminal.Faint("At "+list.Diagnosis.Now.Format(time.TimeOnly)))
 	}
 	list.Print(p.Printer, o.whyCommand)
-	p.caveat(list.Diagnosis.Source(), list.Diagnosis.Incomplete())
+	incomplete, age := list.Diagnosis.QueueCaveats(list.In)
+	if p.caveat(list.Diagnosis.Source(), incomplete); age.InDoubt() || !o.redraws() {
+		p.reportAge(age)
+	}
 	return p.Err
 }
 

@@ -25,7 +25,7 @@ func (p *answerPrinter) listing(d *query.Diagnosis, groups []*query.Group, names
 	}
 	p.Paragraph(0, terminal.Bold(countByOutlook(groups)+" "+strings.Replace(where, "any namespace", "all namespaces", 1)+"."))
 
-	from := d.Source()
+	from, noForecast := d.Source(), ""
 	shown := summary.Share(groups, v1alpha1.MaxDiagnoses)
 	var rest []*query.Group
 	var age *answer.ReportAge
@@ -46,6 +46,8 @@ func (p *answerPrinter) listing(d *query.Diagnosis, groups []*query.Group, names
 		p.group(group, &e)
 		if first := d.FirstForecast(group); first != nil {
 			p.Paragraph(2, terminal.Plain(headline.FirstStart(first, len(group.Members), p.now)))
+		} else if noForecast == "" {
+			_, noForecast = d.Forecast(group.Members[0], group.Outlook)
 		}
 		if e.Source != answer.SourceReport { // That has the best fix, and the owner's if the best is an admin's.
 			e.Fixes = e.Fixes[:min(1, len(e.Fixes))]
@@ -55,6 +57,9 @@ func (p *answerPrinter) listing(d *query.Diagnosis, groups []*query.Group, names
 	p.Blank()
 	if len(rest) > 0 {
 		p.Linef("Not shown: %s for %s. -o json has them all.", countByOutlook(rest), prose.Counted(len(rest), "more cause"))
+	}
+	if noForecast != "" {
+		p.Paragraph(0, terminal.Faint("Some jobs have no start time. "+headline.Sentence(noForecast)))
 	}
 	oldest := groups[0].Members[0]
 	p.Linef("For the whole story of one job: %s", terminal.Cyan(p.app.whyCommand(query.Argument(oldest), "-n", oldest.Namespace)))

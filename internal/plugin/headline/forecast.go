@@ -35,10 +35,10 @@ func FirstStart(f *v1alpha1.Forecast, jobs int, now time.Time) string {
 // Forecast words one whole, such as "in 40m, about 14:20 (13:50 to 15:40), when Job a/pretrain-7 ends; from 12 like jobs".
 func Forecast(f *v1alpha1.Forecast, now time.Time) string {
 	text := "at any moment"
-	if f.Start.After(now) {
+	if f.Start.Sub(now) > moment {
 		text = "in " + Span(f.Start.Sub(now)) + ", about " + Clock(f.Start.Time, now)
 	}
-	text += " (" + Range(f.Earliest.Time, f.Latest.Time, now) + ")"
+	text += Within(f.Earliest.Time, f.Latest.Time, now)
 	if after := After(f); after != "" {
 		text += ", when " + after + agree(len(f.After)+int(f.OmittedAfter), " ends", " end")
 	}
@@ -96,11 +96,22 @@ func Range(earliest, latest, now time.Time) string {
 	return Clock(earliest, now) + " to " + Clock(latest, now)
 }
 
+// Within is a Range in brackets, to follow a time. It is empty if both ends read the same.
+func Within(earliest, latest, now time.Time) string {
+	if !latest.IsZero() && Clock(earliest, now) == Clock(latest, now) {
+		return ""
+	}
+	return " (" + Range(earliest, latest, now) + ")"
+}
+
+// moment is too short a time to tell from now.
+const moment = 3 * time.Second
+
 // Clock words a time that is yet to come, in the zone of now and no more exactly than its distance calls for.
 func Clock(at, now time.Time) string {
 	at = at.In(now.Location())
 	switch ahead := at.Sub(now); {
-	case ahead <= 2*time.Second:
+	case ahead <= moment:
 		return "now"
 	case ahead < 2*time.Minute:
 		return at.Format(time.TimeOnly)

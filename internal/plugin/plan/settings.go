@@ -48,7 +48,9 @@ func settingDifferences(from, to *cluster.Settings) []Field {
 	}
 	valuesOf := func(s *cluster.Settings) values {
 		v := values{}
-		v.add("config", cluster.Settings{WaitForPodsReady: s.WaitForPodsReady, Resources: s.Resources, AdmissionFairSharing: s.AdmissionFairSharing})
+		pods := s.WaitForPodsReady
+		pods.Timeout = "" // It changes no rule of admission.
+		v.add("config", cluster.Settings{WaitForPodsReady: pods, Resources: s.Resources, AdmissionFairSharing: s.AdmissionFairSharing})
 		if s.FairSharing != nil {
 			v.add("config.fairSharing.preemptionStrategies", preemption.Strategies(s.FairSharing))
 		}

@@ -91,6 +91,9 @@ func (d *Diagnosis) explain(member *diagnose.Member) answer.Explanation {
 	explanation := d.Result.Explain(member)
 	explanation.Source, explanation.Position, explanation.Replicas = d.Source(), d.Position(member), d.Replicas(member)
 	explanation.Incomplete = append(explanation.Incomplete, d.Gaps...)
+	if note := d.InvalidAnnotation(member); note != "" {
+		explanation.Incomplete = append(explanation.Incomplete, note)
+	}
 	explanation.Checks, explanation.Workers = d.Result.Checks(member, workIn(d.State, member.Namespace), d.Now)
 	if d.Published != nil {
 		return d.withPublished(explanation, member)

@@ -40,12 +40,11 @@ func (d *Diagnosis) Forecast(member *diagnose.Member, outlook v1alpha1.Outlook) 
 	switch covered := forecast.Covers(member); {
 	case covered && d.foresees(member.Class.ClusterQueue):
 		prediction := d.forecaster().Of(member.Workload)
-		own, lack := prediction.Forecast(forecast.Everyone), prediction.Lack(forecast.Everyone)
-		// The operator also remembers jobs that were deleted.
-		if reported != nil && (lack != "" || (own != nil && forecast.Weaker(own.Basis, reported.Basis))) {
+		// The operator also remembers jobs that were deleted, and may read kinds of job that the user may not.
+		if reported != nil && (prediction.YieldsTo(reported) || d.missesAnnotations(reported)) {
 			return reported, ""
 		}
-		return own, lack
+		return prediction.Forecast(forecast.Everyone), prediction.Lack(forecast.Everyone)
 	case reported != nil || reportedLack != "":
 		return reported, reportedLack
 	case covered && d.ReadsQueues() && d.State.Partial && !d.Foreseen.Has(member.Class.ClusterQueue):
@@ -56,12 +55,26 @@ func (d *Diagnosis) Forecast(member *diagnose.Member, outlook v1alpha1.Outlook) 
 	return nil, ""
 }
 
+func (d *Diagnosis) missesAnnotations(reported *v1alpha1.Forecast) bool {
+	return reported.Basis == v1alpha1.BasisAnnotation && slices.ContainsFunc(append(cluster.JobKinds(), cluster.KindJob), func(kind cluster.Kind) bool {
+		return d.State.Unread[kind] == cluster.Forbidden
+	})
+}
+
+// InvalidAnnotation says that a job's expected duration is ignored, and how to write it. It is empty if nothing is wrong with that.
+func (d *Diagnosis) InvalidAnnotation(member *diagnose.Member) string {
+	if member.Workload == nil || member.Workload.Finished || !forecast.HasInvalidAnnotation(workIn(d.State, member.Namespace), member.Workload) {
+		return ""
+	}
+	return "the annotation " + v1alpha1.ExpectedDurationAnnotation + " of " + member.Reference().String() + " is ignored, since it is no duration such as 90m, 36h or 2d"
+}
+
 func (d *Diagnosis) reportedForecast(member *diagnose.Member) (_ *v1alpha1.Forecast, lack string) {
 	report := d.Reports[member.Namespace]
 	if d.Published != nil {
 		report = d.Published.Reports[member.Namespace]
 	}
-	if report == nil {
+	if report == nil || d.State.OperatorDown() {
 		return nil, ""
 	}
 	at := slices.IndexFunc(report.Status.Forecasts, func(f v1alpha1.JobForecast) bool { return f.Workload == member.Workload.Name })

@@ -10,10 +10,10 @@ import (
 	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
 )
 
-// memberOf also names the Deployment of a Pod that has finished, which a diagnosis passes over.
+// memberOf also names the Deployment of a Pod that a diagnosis passes over: one that has finished, or runs in a queue that was not read.
 func (d *Diagnosis) memberOf(workload *cluster.Workload) diagnose.Member {
 	member := d.Result.MemberOf(workload)
-	if workload.Finished {
+	if member.Job.Kind == string(cluster.KindPod) {
 		member.Job = workIn(d.State, workload.Namespace).OwnerOf(workload)
 	}
 	return member
@@ -46,7 +46,7 @@ func (d *Diagnosis) countReplicas() {
 		d.counted[member.Reference()] = counted
 	}
 	for workload := range d.State.Workloads() {
-		count(new(d.Result.MemberOf(workload)))
+		count(new(d.memberOf(workload)))
 	}
 	for member := range d.withoutWorkload {
 		count(member)

@@ -71,6 +71,8 @@ func (d *Diagnosis) withPublished(own answer.Explanation, member *diagnose.Membe
 	}
 	// Only the operator can tell a job that is kept suspended from a Kueue that is down.
 	if own.Outlook != v1alpha1.OutlookWaiting && own.Outlook != v1alpha1.OutlookRunning && own.Reason != v1alpha1.ReasonAdmittedButSuspended {
+		// That the queues cannot be read is no further cause.
+		own.OtherCauses = slices.DeleteFunc(slices.Clone(own.OtherCauses), func(other answer.Verdict) bool { return other.Reason == v1alpha1.ReasonUnknown })
 		return own
 	}
 	if reported != nil {

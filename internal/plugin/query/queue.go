@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -58,6 +59,17 @@ func (e *QueueEntry) HoldsQuota() bool {
 // first, then those in line in Kueue's order, and then the rest.
 func (d *Diagnosis) Queue(namespace string) []*QueueEntry {
 	return d.Entries(d.Jobs(), func(j *Job) bool { return namespace == "" || j.Namespace == namespace })
+}
+
+// QueueCaveats says what a list may lack that the operator does not make up for, and how old the operator's word is.
+func (d *Diagnosis) QueueCaveats(namespace string) (incomplete []string, age *answer.ReportAge) {
+	if d.Published == nil || d.Published.ReportsForbidden {
+		return d.Incomplete(), nil
+	}
+	if namespace != "" {
+		age = d.ReportAge(namespace)
+	}
+	return slices.DeleteFunc(slices.Clone(d.Gaps), func(gap string) bool { return strings.HasPrefix(gap, answer.NoRightToRead) }), age
 }
 
 // Entries is Queue for some of the result of Jobs.

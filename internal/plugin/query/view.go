@@ -67,7 +67,7 @@ func (v *View) Require(kinds ...cluster.Kind) error {
 	case v.Snapshot != "":
 		return fmt.Errorf("whoever took the snapshot had no right to list %s across the cluster", list)
 	default:
-		return fmt.Errorf("you have no right to list %s across the cluster\nFor the jobs of one namespace, use 'kubectl kueuestack why -n NAMESPACE'", list)
+		return fmt.Errorf("you have no right to list %s across the cluster\nFor the jobs of one namespace, use 'kubectl kueuestack why -n NAMESPACE', or queue in place of why", list)
 	}
 }
 

@@ -21,8 +21,8 @@ type List struct {
 	Diagnosis *query.Diagnosis
 	In        string
 	Entries   []*query.QueueEntry
-	// MostRows is the height of a screen that the list must fit on, or 0.
-	MostRows int
+	// Width is that of the terminal, and MostRows the height of a screen that the list must fit on. Each may be 0.
+	Width, MostRows int
 	// Style gives a text the colour of an outlook.
 	Style func(v1alpha1.Outlook, string) terminal.Styled
 }
@@ -32,7 +32,7 @@ const (
 	// shownLacks is how many reasons for having no forecast are given.
 	shownLacks = 2
 	// rowsAround is what a screen needs beside the table.
-	rowsAround = 12
+	rowsAround = 8
 )
 
 // Print prints the table, and what it leaves to say. why words the command that explains a job.
@@ -51,16 +51,45 @@ func (l *List) Print(p *terminal.Printer, why func(args ...string) string) {
 	for _, e := range shown {
 		rows = append(rows, l.row(e))
 	}
-	for i := range rows {
-		if l.In != "" {
-			rows[i] = rows[i][1:]
-		}
+	if l.In != "" {
+		rows = without(rows, "NAMESPACE")
 	}
-	p.Table(0, rows)
+	p.Table(0, l.narrowed(rows))
 	if more := len(l.Entries) - len(shown); more > 0 {
 		p.Linef("and %d more, for which the screen has no room", more)
 	}
-	l.notes(p, why)
+	if l.MostRows == 0 {
+		l.notes(p, why)
+	}
+}
+
+func without(rows [][]terminal.Styled, column string) [][]terminal.Styled {
+	at := slices.IndexFunc(rows[0], func(title terminal.Styled) bool { return title.Text == column })
+	for i := range rows {
+		rows[i] = slices.Delete(rows[i], at, at+1)
+	}
+	return rows
+}
+
+// narrowed leaves out what matters least until the rows fit a terminal: the basis, the jobs waited for, and then columns.
+func (l *List) narrowed(rows [][]terminal.Styled) [][]terminal.Styled {
+	fits := func() bool { return l.Width == 0 || terminal.TableWidth(rows) <= l.Width }
+	for _, tail := range []string{"; ", " after "} {
+		if fits() {
+			break
+		}
+		for _, row := range rows {
+			last := &row[len(row)-1]
+			last.Text, _, _ = strings.Cut(last.Text, tail)
+		}
+	}
+	for _, column := range []string{"PRIORITY", "QUEUE", "SIZE", "TIME", "STATE"} {
+		if fits() {
+			break
+		}
+		rows = without(rows, column)
+	}
+	return rows
 }
 
 func (l *List) row(e *query.QueueEntry) []terminal.Styled {
@@ -126,11 +155,11 @@ func (l *List) Expected(e *query.QueueEntry) terminal.Styled {
 		if names := l.after(e); names != "" {
 			after = " after " + names
 		}
-		return terminal.Plain(verb + headline.Clock(f.Start.Time, now) + " (" + headline.Range(f.Earliest.Time, f.Latest.Time, now) + ")" + after + "; " + headline.Basis(f.Basis, int(f.Runs)))
+		return terminal.Plain(verb + headline.Clock(f.Start.Time, now) + headline.Within(f.Earliest.Time, f.Latest.Time, now) + after + "; " + headline.Basis(f.Basis, int(f.Runs)))
 	case e.End != nil && e.End.Basis == v1alpha1.BasisTimeLimit:
-		return terminal.Faint("ends by " + headline.Clock(e.End.Time, now) + ", its time limit")
+		return terminal.Faint(strings.Replace("ends by "+headline.Clock(e.End.Time, now), "by now", "now", 1) + "; its time limit")
 	case e.End != nil:
-		return terminal.Faint("ends " + headline.Clock(e.End.Time, now) + " (" + headline.Range(e.End.Earliest, e.End.Latest, now) + "); " + headline.Basis(e.End.Basis, 0))
+		return terminal.Faint("ends " + headline.Clock(e.End.Time, now) + headline.Within(e.End.Earliest, e.End.Latest, now) + "; " + headline.Basis(e.End.Basis, 0))
 	case e.NoForecast != "":
 		return terminal.Faint("not known")
 	}
@@ -152,16 +181,22 @@ func (l *List) after(e *query.QueueEntry) string {
 
 func (l *List) notes(p *terminal.Printer, why func(args ...string) string) {
 	var (
-		lacks  []string
-		urgent *query.QueueEntry
+		lacks, invalid []string
+		urgent         *query.QueueEntry
 	)
 	for _, e := range l.Entries {
 		if e.NoForecast != "" && len(lacks) < shownLacks && !slices.Contains(lacks, e.NoForecast) {
 			lacks = append(lacks, e.NoForecast)
 		}
+		if note := l.Diagnosis.InvalidAnnotation(e.Member); note != "" && len(invalid) < shownLacks {
+			invalid = append(invalid, note)
+		}
 		if urgent == nil || slices.Index(query.Outlooks, e.Outlook) < slices.Index(query.Outlooks, urgent.Outlook) {
 			urgent = e
 		}
+	}
+	for _, note := range invalid {
+		p.Warning(note)
 	}
 	if urgent.Outlook == v1alpha1.OutlookRunning {
 		return

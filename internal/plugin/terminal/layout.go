@@ -51,6 +51,18 @@ func wrap(text string, width int) []string {
 	return lines
 }
 
+// TableWidth returns how many columns Table takes for rows of one length.
+func TableWidth(rows [][]Styled) (total int) {
+	for i := range rows[0] {
+		widest := 0
+		for _, row := range rows {
+			widest = max(widest, TextWidth(row[i].Text))
+		}
+		total += widest + 2
+	}
+	return total - 2
+}
+
 // Table writes rows in aligned columns, indented by so many spaces.
 func (p *Printer) Table(indent int, rows [][]Styled) {
 	widths := map[int]int{}
