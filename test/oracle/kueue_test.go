@@ -83,7 +83,7 @@ func askKueue(t *testing.T, s *scenario) answer {
 }
 
 // snapshot returns Kueue's view of the cluster while some Workloads run.
-func (r *referee) snapshot(t *testing.T, holders []*kueue.Workload) *cache.Snapshot {
+func (r *referee) snapshot(t testing.TB, holders []*kueue.Workload) *cache.Snapshot {
 	t.Helper()
 	must := func(err error) {
 		if err != nil {

@@ -104,7 +104,7 @@ func askUs(t *testing.T, s *scenario) (a answer, reason string) {
 	return a, member.Reason()
 }
 
-func (s *scenario) state(t *testing.T) *cluster.State {
+func (s *scenario) state(t testing.TB) *cluster.State {
 	t.Helper()
 	settings, err := json.Marshal(map[string]any{"resources": s.Settings, "fairSharing": s.FairSharing})
 	if err != nil {

@@ -121,7 +121,7 @@ func traitsOf(s *scenario, r ruling) (traits []string) {
 }
 
 // kueueRules puts a contest to Kueue's cache, flavor assigner and preemptor. Its scheduler, which joins them, is private.
-func kueueRules(t *testing.T, s *scenario) ruling {
+func kueueRules(t testing.TB, s *scenario) ruling {
 	t.Helper()
 	r := &referee{scenario: s, ctx: logr.NewContext(t.Context(), logr.Discard()), subject: workload.NewInfo(s.Subject.DeepCopy())}
 	r.subject.ClusterQueue = kueue.ClusterQueueReference(s.Queues[0].Name)
@@ -208,7 +208,7 @@ type contender struct {
 	tied   bool
 }
 
-func newContender(t *testing.T, s *scenario) *contender {
+func newContender(t testing.TB, s *scenario) *contender {
 	t.Helper()
 	state := s.state(t)
 	subject := state.Workload(namespace, s.Subject.Name)

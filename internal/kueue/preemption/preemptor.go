@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
@@ -37,25 +36,20 @@ type Preemptor struct {
 	// holders is in the order of eviction, apart from what depends on the preemptor.
 	holders []*holder
 	byUsage []*quota.Node
-}
-
-// holder is a Workload with what is asked of it again and again.
-type holder struct {
-	*cluster.Workload
-	queue            *quota.Node
-	evicted          bool
-	priority         int64
-	queued, reserved time.Time
+	queues  []*holderQueue
+	byName  map[string]*holderQueue
 }
 
 // New returns the Preemptor of a tree that is charged with its holders. It does not change that tree.
 func New(c *cluster.Catalog, tree *quota.Tree, holders iter.Seq[*cluster.Workload]) *Preemptor {
-	p := &Preemptor{Tree: tree.Edited(nil), catalog: c, matches: flavors.MatchCache{}}
+	p := &Preemptor{Tree: tree.Edited(nil), catalog: c, matches: flavors.MatchCache{}, byName: map[string]*holderQueue{}}
 	p.PastUsage = func(workload *cluster.Workload) float64 {
 		usage, _ := order.PastUsage(c.Settings, c.LocalQueueOf(workload))
 		return order.Weighted(usage, c.LocalQueueOf(workload))
 	}
 	for _, name := range tree.Root.Layout.Queues() {
+		p.byName[name] = &holderQueue{Node: p.Tree.Queue(name)}
+		p.queues = append(p.queues, p.byName[name])
 		if queue := c.ClusterQueues[name]; !admissible.FaultsOf(c, queue).Active() {
 			p.Tree.Queue(name).Deactivate()
 		} else if order.ByUsage(queue) && order.TracksUsage(c.Settings) {
@@ -66,42 +60,10 @@ func New(c *cluster.Catalog, tree *quota.Tree, holders iter.Seq[*cluster.Workloa
 		p.holders = append(p.holders, p.holderOf(workload))
 	}
 	slices.SortFunc(p.holders, evictedSooner)
+	for _, h := range p.holders {
+		h.of.holders = append(h.of.holders, h)
+	}
 	return p
-}
-
-func (p *Preemptor) holderOf(workload *cluster.Workload) *holder {
-	h := &holder{
-		Workload: workload, queue: p.Tree.Queue(workload.Admission.ClusterQueue), evicted: workload.Eviction() != nil,
-		priority: order.Priority(p.catalog.Settings, workload), queued: order.Timestamp(p.catalog.Settings, workload),
-	}
-	if reserved := workload.Condition(kueue.WorkloadQuotaReserved, metav1.ConditionTrue); reserved != nil {
-		h.reserved = reserved.LastTransitionTime.Time
-	}
-	return h
-}
-
-// evictedSooner puts first those that are stopping anyway, then the lowest priority, then the latest admitted.
-func evictedSooner(a, b *holder) int {
-	if first := cmp.Or(order.FalseFirst(b.evicted, a.evicted), cmp.Compare(a.priority, b.priority), b.reserved.Compare(a.reserved)); first != 0 {
-		return first
-	}
-	return cmp.Or(cmp.Compare(a.UID, b.UID), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-}
-
-// Add makes a Workload a holder, and charges it.
-func (p *Preemptor) Add(workload *cluster.Workload) {
-	h := p.holderOf(workload)
-	at, _ := slices.BinarySearchFunc(p.holders, h, evictedSooner)
-	p.holders = slices.Insert(p.holders, at, h)
-	p.Tree.Add(workload.Admission)
-}
-
-// Remove undoes Add.
-func (p *Preemptor) Remove(workload *cluster.Workload) {
-	if at, found := slices.BinarySearchFunc(p.holders, p.holderOf(workload), evictedSooner); found {
-		p.holders = slices.Delete(p.holders, at, at+1)
-		p.Tree.Remove(workload.Admission)
-	}
 }
 
 // Ground is the rule by which a target is evicted.
@@ -235,14 +197,23 @@ func (s *search) candidates(short []cluster.Key) []*holder {
 	if !s.policy.Preempts() {
 		return nil
 	}
-	s.Steps += len(s.holders)
-	var found []*holder
-	for _, h := range s.holders {
-		allowed := s.permits(s.policy.WithinClusterQueue, h)
-		if h.queue != s.own {
-			allowed = s.permits(s.policy.ReclaimWithinCohort, h) && (!h.queue.Inactive || s.anyQueue) && borrowsAny(h.queue, short)
+	from := s.byName[s.own.Layout.Name].holders
+	for _, queue := range s.queues {
+		queue.exposed = s.policy.ReclaimWithinCohort != never && queue.Node != s.own && (!queue.Inactive || s.anyQueue) && borrowsAny(queue.Node, short)
+		if queue.exposed {
+			from = s.holders
 		}
-		if allowed && holdsAny(h.Admission, short) {
+	}
+	s.Steps += len(s.queues) + len(from)
+	var found []*holder
+	for _, h := range from {
+		policy := s.policy.WithinClusterQueue
+		if h.queue != s.own {
+			if policy = s.policy.ReclaimWithinCohort; !h.of.exposed {
+				continue
+			}
+		}
+		if s.permits(policy, h) && holdsAny(h.Admission, short) {
 			found = append(found, h)
 		}
 	}

@@ -80,7 +80,7 @@ type pool struct {
 func (n *Node) pools() []pool {
 	n.pooled.Do(func() {
 		byResource := map[corev1.ResourceName]pool{}
-		for key := range n.Tree.Root.accounts {
+		for _, key := range n.Tree.Root.Keys() {
 			p := byResource[key.Resource]
 			p.resource, p.lendable = key.Resource, p.lendable.Plus(n.Parent.Grantable(key))
 			if account := n.account(key); account.declared {

@@ -3,7 +3,6 @@ package quota
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 	"sync"
 
@@ -27,7 +26,9 @@ type Node struct {
 	// Inactive marks a ClusterQueue that the scheduler leaves out. Its quota and its usage still count.
 	Inactive bool
 
-	accounts   map[cluster.Key]*account
+	// accounts is in no order. byKey is nil unless there are more than fewKeys.
+	accounts   []*account
+	byKey      map[cluster.Key]*account
 	pooled     sync.Once
 	byResource []pool
 	// height is the number of levels below the node.
@@ -35,27 +36,6 @@ type Node struct {
 	// full is the same node with nothing withheld, and nil unless its tree has a handover.
 	full *Node
 }
-
-// account is one key at one node.
-type account struct {
-	Limits
-	// subtree is the node's own quota and all that its children lend.
-	subtree cluster.Amount
-	// usage is, for a cohort, what its children use beyond the quota that they keep.
-	usage cluster.Amount
-	// declared is false for a key that is in use, but in no spec of the subtree.
-	declared bool
-}
-
-// kept is the quota that a lendingLimit holds back from the parent.
-func (a *account) kept() cluster.Amount {
-	if a.Lending == nil {
-		return 0
-	}
-	return max(0, a.subtree.Minus(*a.Lending))
-}
-
-func (a *account) usageInParent() cluster.Amount { return max(0, a.usage.Minus(a.kept())) }
 
 // Edit changes what a node declares for a key.
 type Edit func(node *Layout, key cluster.Key, declared Limits) Limits
@@ -67,8 +47,8 @@ func NewTree(layout *Layout) *Tree { return build(layout, nil) }
 func (t *Tree) Edited(edit Edit) *Tree {
 	edited := build(t.Root.Layout, edit)
 	for name, queue := range t.queues {
-		for key, account := range queue.accounts {
-			edited.queues[name].Charge(cluster.Usage{Key: key, Amount: account.usage})
+		for _, account := range queue.accounts {
+			edited.queues[name].Charge(cluster.Usage{Key: account.key, Amount: account.usage})
 		}
 	}
 	return edited
@@ -82,12 +62,12 @@ func build(layout *Layout, edit Edit) *Tree {
 }
 
 func (t *Tree) grow(layout *Layout, parent *Node, edit Edit) *Node {
-	node := &Node{Tree: t, Layout: layout, Parent: parent, accounts: make(map[cluster.Key]*account, len(layout.limits))}
+	node := &Node{Tree: t, Layout: layout, Parent: parent, accounts: make([]*account, 0, len(layout.limits))}
 	for key, limits := range layout.limits {
 		if edit != nil {
 			limits = edit(layout, key, limits)
 		}
-		node.accounts[key] = &account{Limits: limits, subtree: limits.Nominal, declared: true}
+		*node.open(key) = account{key: key, Limits: limits, subtree: limits.Nominal, declared: true}
 		t.limited.borrowing = t.limited.borrowing || limits.Borrowing != nil
 		t.limited.lending = t.limited.lending || limits.Lending != nil
 	}
@@ -95,8 +75,8 @@ func (t *Tree) grow(layout *Layout, parent *Node, edit Edit) *Node {
 		child := t.grow(childLayout, node, edit)
 		node.Children = append(node.Children, child)
 		node.height = max(node.height, child.height+1)
-		for key, lender := range child.accounts {
-			shared := node.open(key)
+		for _, lender := range child.accounts {
+			shared := node.open(lender.key)
 			shared.subtree, shared.declared = shared.subtree.Plus(lender.subtree.Minus(lender.kept())), true
 		}
 	}
@@ -129,22 +109,6 @@ func (t *Tree) Nodes() iter.Seq[*Node] {
 
 func (n *Node) walk(yield func(*Node) bool) bool {
 	return yield(n) && !slices.ContainsFunc(n.Children, func(child *Node) bool { return !child.walk(yield) })
-}
-
-func (n *Node) open(key cluster.Key) *account {
-	if n.accounts[key] == nil {
-		n.accounts[key] = &account{}
-	}
-	return n.accounts[key]
-}
-
-var noAccount account
-
-func (n *Node) account(key cluster.Key) *account {
-	if found := n.accounts[key]; found != nil {
-		return found
-	}
-	return &noAccount
 }
 
 // Charge adds usage to a ClusterQueue. A negative amount releases it.
@@ -208,7 +172,12 @@ func (n *Node) ChargeFromStatus(c *cluster.Catalog) bool {
 
 // Keys returns, in order, the keys that the node or anything below it declares or uses.
 func (n *Node) Keys() []cluster.Key {
-	return slices.SortedFunc(maps.Keys(n.accounts), cluster.Key.Compare)
+	keys := make([]cluster.Key, len(n.accounts))
+	for i, account := range n.accounts {
+		keys[i] = account.key
+	}
+	slices.SortFunc(keys, cluster.Key.Compare)
+	return keys
 }
 
 // Limits returns what the node itself declares.
@@ -222,7 +191,8 @@ func (n *Node) Used(key cluster.Key) cluster.Amount { return n.account(key).usag
 
 // Borrowed returns the usage above Total.
 func (n *Node) Borrowed(key cluster.Key) cluster.Amount {
-	return max(0, n.Used(key).Minus(n.Total(key)))
+	account := n.account(key)
+	return max(0, account.usage.Minus(account.subtree))
 }
 
 // Unused returns what the node could get without borrowing, if others had not borrowed from it.
