@@ -98,6 +98,7 @@ func addControllers(mgr ctrl.Manager, settings *settings) error {
 	if err != nil {
 		return err
 	}
+	watcher.TrimFinished()
 	if err := mgr.Add(watcher); err != nil {
 		return err
 	}

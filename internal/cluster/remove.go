@@ -84,7 +84,7 @@ func (s *State) table(kind Kind) table {
 func (w *Work) table(kind Kind) table {
 	switch kind {
 	case KindWorkload:
-		return named(w.Workloads)
+		return workloadTable{w}
 	case KindJob:
 		return jobsOfKind{w.Jobs, string(KindJob)}
 	case KindJobEvent:
@@ -115,9 +115,9 @@ func (s *State) Remove(kind Kind, namespace, name string) bool {
 	key := Name{Namespace: namespace, Name: name}
 	switch kind {
 	case KindWorkload:
-		s.rememberRun(s.Workload(namespace, name))
+		s.rememberRun(namespace, name)
 	case KindNamespace:
-		delete(s.DeletedRuns, name)
+		delete(s.deletedRuns, name)
 	}
 	if isWork(kind) {
 		return s.Work[namespace] != nil && s.changeWork(namespace, func(w *Work) bool { return w.table(kind).remove(key) })

@@ -28,10 +28,13 @@ type State struct {
 	Catalog
 	// Work holds what comes and goes, by namespace. A namespace with none has no entry.
 	Work map[string]*Work
-	// DeletedRuns has, by namespace, the latest runs of Workloads that were removed from the State.
-	DeletedRuns map[string][]Run
+	// TrimsFinished keeps only the name and the run of a job that has succeeded or failed, where no diagnosis needs more.
+	// A cluster often has more of those than of all others.
+	TrimsFinished bool
 
-	revision uint64
+	// deletedRuns has, by namespace, the latest runs of Workloads that were removed from the State.
+	deletedRuns map[string][]Run
+	revision    uint64
 	// boundTo names the node of each BoundPod.
 	boundTo map[Name]string
 }
@@ -96,17 +99,21 @@ type Work struct {
 
 	// Revision grows with each change.
 	Revision uint64
+
+	finished     map[string]finished
+	finishedJobs map[jobHash]struct{}
 }
 
 // NewState returns an empty State.
 func NewState() *State {
-	return &State{Catalog: (&Catalog{}).Clone(), Work: map[string]*Work{}, DeletedRuns: map[string][]Run{}, boundTo: map[Name]string{}}
+	return &State{Catalog: (&Catalog{}).Clone(), Work: map[string]*Work{}, deletedRuns: map[string][]Run{}, boundTo: map[Name]string{}}
 }
 
 // Clone returns a State that shares its records with s but can change apart from it.
 func (s *State) Clone() *State {
 	clone := &State{
-		Catalog: s.Catalog.Clone(), Work: make(map[string]*Work, len(s.Work)), DeletedRuns: copied(s.DeletedRuns), revision: s.revision, boundTo: copied(s.boundTo),
+		Catalog: s.Catalog.Clone(), Work: make(map[string]*Work, len(s.Work)), deletedRuns: copied(s.deletedRuns),
+		TrimsFinished: s.TrimsFinished, revision: s.revision, boundTo: copied(s.boundTo),
 	}
 	for namespace, work := range s.Work {
 		clone.Work[namespace] = work.clone()
@@ -164,7 +171,14 @@ func (w *Work) DependsOnNodes() bool {
 }
 
 func (w *Work) clone() *Work {
-	return &Work{copied(w.Workloads), copied(w.Jobs), copied(w.Pods), copied(w.Refusals), copied(w.JobEvents), copied(w.ScaleUps), copied(w.ProvisioningRequests), w.Revision}
+	return &Work{
+		copied(w.Workloads), copied(w.Jobs), copied(w.Pods), copied(w.Refusals), copied(w.JobEvents), copied(w.ScaleUps), copied(w.ProvisioningRequests),
+		w.Revision, copied(w.finished), copied(w.finishedJobs),
+	}
+}
+
+func (w *Work) isEmpty() bool {
+	return len(w.Workloads)+len(w.finished)+len(w.Jobs)+len(w.Pods)+len(w.Refusals)+len(w.JobEvents)+len(w.ScaleUps)+len(w.ProvisioningRequests) == 0
 }
 
 // copied differs from maps.Clone in that it never returns nil.
@@ -187,7 +201,7 @@ func (c *Catalog) ForbiddenKinds() []Kind {
 	})
 }
 
-// Workloads yields every Workload, finished ones too, in no order.
+// Workloads yields every Workload, finished ones too unless they are trimmed, in no order.
 func (s *State) Workloads() iter.Seq[*Workload] {
 	return func(yield func(*Workload) bool) {
 		for _, work := range s.Work {

@@ -161,12 +161,12 @@ func (w *Workload) Run() (Run, bool) {
 const deletedRunsAlike, deletedRunsInNamespace = 40, 200
 
 // rememberRun replaces the namespace's list, which a clone of the State may share.
-func (s *State) rememberRun(workload *Workload) {
-	run, ended := workload.Run()
-	if !ended || s.Namespaces[workload.Namespace] == nil {
+func (s *State) rememberRun(namespace, workload string) {
+	run, ended := cmp.Or(s.Work[namespace], &Work{}).runOf(workload)
+	if !ended || s.Namespaces[namespace] == nil {
 		return
 	}
-	runs, oldest, alike := s.DeletedRuns[workload.Namespace], 0, 0
+	runs, oldest, alike := s.deletedRuns[namespace], 0, 0
 	for i, other := range slices.Backward(runs) {
 		if other.Likeness == run.Likeness {
 			oldest, alike = i, alike+1
@@ -175,5 +175,5 @@ func (s *State) rememberRun(workload *Workload) {
 	if alike >= deletedRunsAlike {
 		runs = slices.Concat(runs[:oldest], runs[oldest+1:])
 	}
-	s.DeletedRuns[workload.Namespace] = slices.Concat(runs[max(0, len(runs)+1-deletedRunsInNamespace):], []Run{run})
+	s.deletedRuns[namespace] = slices.Concat(runs[max(0, len(runs)+1-deletedRunsInNamespace):], []Run{run})
 }

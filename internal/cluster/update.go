@@ -171,7 +171,7 @@ func (s *State) putWork(object Object) (changed, isWork bool) {
 	case *kueue.Workload:
 		return s.PutWorkload(WorkloadOf(o)), true
 	case *batchv1.Job:
-		return s.changeWork(o.Namespace, func(w *Work) bool { return putRecord(w.Jobs, o.Name, jobOf(o)) }), true
+		return s.changeWork(o.Namespace, func(w *Work) bool { return w.putBatchJob(jobOf(o)) }), true
 	case *ProvisioningRequestObject:
 		return s.changeWork(o.Namespace, func(w *Work) bool { return putRecord(w.ProvisioningRequests, o.Name, provisioningRequestOf(o)) }), true
 	case *corev1.Event:
@@ -195,8 +195,14 @@ func (s *State) putWork(object Object) (changed, isWork bool) {
 // PutWorkload stores a Workload that is already trimmed, such as an edited copy in a simulation.
 func (s *State) PutWorkload(workload *Workload) bool {
 	return s.changeWork(workload.Namespace, func(w *Work) bool {
+		if s.TrimsFinished && workload.succeededOrFailed() {
+			return w.putFinished(workload)
+		}
 		if old := w.Workloads[workload.Name]; old != nil && reflect.DeepEqual(old, workload) {
 			return false
+		}
+		if w.Workloads[workload.Name] == nil {
+			w.removeWorkload(workload.Name) // A finished one may have had the name.
 		}
 		w.Workloads[workload.Name] = workload
 		return true
@@ -219,7 +225,7 @@ func (s *State) changeWork(namespace string, change func(*Work) bool) bool {
 	s.revision++
 	work.Revision = s.revision
 	s.Work[namespace] = work
-	if len(work.Workloads)+len(work.Jobs)+len(work.Pods)+len(work.Refusals)+len(work.JobEvents)+len(work.ScaleUps)+len(work.ProvisioningRequests) == 0 {
+	if work.isEmpty() {
 		delete(s.Work, namespace)
 	}
 	return true

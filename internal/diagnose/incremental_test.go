@@ -190,6 +190,20 @@ func TestIncrementalEqualsFull(t *testing.T) {
 	}
 }
 
+func TestTrimmingFinishedJobsChangesNoAnswer(t *testing.T) {
+	for seed := range uint64(20) {
+		whole, trimmed := newWalk(seed), newWalk(seed)
+		trimmed.state.TrimsFinished = true
+		for round := range 100 {
+			whole.step()
+			trimmed.step()
+			if diff := cmp.Diff(answers(engine.Run(whole.state, whole.now)), answers(engine.Run(trimmed.state, trimmed.now))); diff != "" {
+				t.Fatalf("seed %d, round %d (-whole +trimmed):\n%s", seed, round, diff)
+			}
+		}
+	}
+}
+
 func TestAChangeRedoesOnlyItsOwnTreeAndRegroupsOnlyItsOwnQueue(t *testing.T) {
 	state := ct.Busy(10, 200, 3)
 	var reused engine.Engine

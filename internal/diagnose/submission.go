@@ -36,7 +36,7 @@ func (x *PodIndex) JobsWithoutWorkload(c *cluster.Catalog, at *Clock) iter.Seq2[
 		}
 		lacksWorkload := func(job *cluster.Job) bool {
 			_, owns := owners[job.UID]
-			return !owns && job.LocalQueue != "" && work.Workloads[job.Workload] == nil
+			return !owns && job.LocalQueue != "" && !work.HasWorkload(job.Workload)
 		}
 		for _, job := range work.Jobs {
 			// The child of a job that Kueue manages waits for its parent, which is explained instead.

@@ -73,6 +73,9 @@ func NewWatcher(config *rest.Config, namespace string) (*Watcher, error) {
 	return w, nil
 }
 
+// TrimFinished sets the State's TrimsFinished. Call it before Start.
+func (w *Watcher) TrimFinished() { w.state.TrimsFinished = true }
+
 // Start watches until the context ends. Failures are retried, and show in Health.
 func (w *Watcher) Start(ctx context.Context) error {
 	var watches sync.WaitGroup

@@ -105,7 +105,7 @@ func TestForecasts(t *testing.T) {
 				j.Annotations = map[string]string{v1alpha1.ExpectedDurationAnnotation: "1h"}
 			})), "50 (40 to 64) Annotation 0 after a",
 		},
-		"the limit caps the annotation":   {objects{limited(expecting(running("a", 4), "10h"), 30)}, "20 (0 to 20) TimeLimit 0 after a"},
+		"the limit caps the annotation":   {objects{limited(expecting(running("a", 4), "10h"), 30)}, "20 (20 to 20) TimeLimit 0 after a"},
 		"a job that is a little late":     {objects{expecting(running("a", 4), "9m")}, "1 (1 to 3) Annotation 0 after a"},
 		"like jobs go before the queue's": {append(append(ran("like", 4, 28, 30, 32), ran("other", 1, 200, 200, 200)...), running("a", 4)), "20 (13 to 33) LikeJobs 3 after a"},
 		"the CronJob goes before like jobs": {
@@ -185,7 +185,7 @@ func TestNoTimeIsInvented(t *testing.T) {
 func TestJobsThatRanOutOfTimeDoNotShortenALongerLimit(t *testing.T) {
 	stopped := ct.Finished(job("stopped", 4), "f", 15*time.Minute)
 	stopped.Status.Conditions[2].Reason, stopped.Status.Conditions[2].Message = "Failed", "Job was active longer than specified deadline"
-	if got := outline(predictionIn(stateOf(stopped, limited(running("a", 4), 60))).Forecast(Everyone)); got != "50 (0 to 50) TimeLimit 0 after a" {
+	if got := outline(predictionIn(stateOf(stopped, limited(running("a", 4), 60))).Forecast(Everyone)); got != "50 (25 to 50) TimeLimit 0 after a" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -207,10 +207,16 @@ func TestRunsOfDeletedJobsAreRememberedWithinBounds(t *testing.T) {
 	for cpu := range 1000 {
 		finishAndDelete("sweep", 10+cpu)
 	}
-	if kept := len(state.DeletedRuns["team"]); kept != 200 || len(before.DeletedRuns["team"]) != 1 {
-		t.Errorf("%d runs are kept, and an earlier clone has %d", kept, len(before.DeletedRuns["team"]))
+	count := func(s *cluster.State) (runs int) {
+		for range s.Runs {
+			runs++
+		}
+		return runs
 	}
-	if state.Remove(cluster.KindNamespace, "", "team"); len(state.DeletedRuns) > 0 {
+	if kept := count(state); kept != 200 || count(before) != 1 {
+		t.Errorf("%d runs are kept, and an earlier clone has %d", kept, count(before))
+	}
+	if state.Remove(cluster.KindNamespace, "", "team"); count(state) > 0 {
 		t.Error("the runs outlive their namespace")
 	}
 }

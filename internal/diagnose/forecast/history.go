@@ -52,15 +52,8 @@ func historyOf(state *cluster.State) history {
 		namespace string
 	}
 	var runs []run
-	for workload := range state.Workloads() {
-		if ended, found := workload.Run(); found {
-			runs = append(runs, run{ended, workload.Namespace})
-		}
-	}
-	for namespace, deleted := range state.DeletedRuns {
-		for _, ended := range deleted {
-			runs = append(runs, run{ended, namespace})
-		}
+	for namespace, ended := range state.Runs {
+		runs = append(runs, run{ended, namespace})
 	}
 	slices.SortFunc(runs, func(a, b run) int { return cmp.Or(b.At.Compare(a.At), cmp.Compare(a.Took, b.Took)) })
 	h := history{}

@@ -76,7 +76,7 @@ func unfinishedJobs(state *cluster.State) iter.Seq2[queues.Ref, []queues.Ref] {
 			}
 			jobs := slices.Collect(maps.Values(work.Jobs))
 			for _, pod := range work.Pods {
-				if pod.Suspended && work.Workloads[pod.Workload] == nil {
+				if pod.Suspended && !work.HasWorkload(pod.Workload) {
 					jobs = append(jobs, &pod.Job)
 				}
 			}
