@@ -13,6 +13,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/diagnose/placement"
 	"github.com/kueuestack/kueuestack/internal/kueue/admissible"
 	"github.com/kueuestack/kueuestack/internal/kueue/checks"
 	"github.com/kueuestack/kueuestack/internal/kueue/cycle"
@@ -37,6 +38,8 @@ type Tree struct {
 	NotReady []Member
 	// Keepers are the heads of this tree for which Kueue keeps nodes, and OtherKeepers those of other trees.
 	Keepers, OtherKeepers []cycle.Keeper
+	// Ways is shared by the trees of one run. It may be nil.
+	Ways *placement.KnownWays
 
 	hasStrictQueue bool
 	// reserving are the StrictFIFO queues for whose heads Kueue keeps unused quota from the rest of the cohort.

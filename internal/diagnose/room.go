@@ -54,7 +54,7 @@ func (a Attempt) seesRoom() bool { return a.placesPods() && a.Room.Checked() }
 
 // Trial returns the job against the quota and room of a horizon. For one that exceeds all quota, Ever asks only of the nodes.
 func (a Attempt) Trial(horizon Horizon) placement.Trial {
-	t := placement.Trial{Queue: &a.Queue.Queue, Info: a.Info, Quota: a.Potential, Room: a.Room}
+	t := placement.Trial{Queue: &a.Queue.Queue, Info: a.Info, Quota: a.Potential, Room: a.Room, Known: a.Ways}
 	switch horizon {
 	case Now:
 		t.Quota = a.Available

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/diagnose/placement"
 	"github.com/kueuestack/kueuestack/internal/diagnose/wording"
 	"github.com/kueuestack/kueuestack/internal/kueue/flavors"
 	"github.com/kueuestack/kueuestack/internal/kueue/quota"
@@ -122,7 +123,7 @@ func (e *Engine) refreshNamespaces(state *cluster.State, now time.Time, result *
 		e.namespaces[name] = fresh[i]
 	}
 
-	work := &queuedWork{buckets: map[string][]*bucket{}}
+	work := &queuedWork{buckets: map[string][]*bucket{}, ways: &placement.KnownWays{}}
 	for name, ns := range e.namespaces {
 		result.Groups = append(result.Groups, ns.groups...)
 		result.NextChange = diagnose.Earlier(result.NextChange, ns.clock.Next)

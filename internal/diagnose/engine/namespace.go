@@ -8,6 +8,7 @@ import (
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/cluster/jobkind"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/diagnose/placement"
 	"github.com/kueuestack/kueuestack/internal/kueue/admissible"
 	"github.com/kueuestack/kueuestack/internal/kueue/order"
 	"github.com/kueuestack/kueuestack/internal/kueue/topology"
@@ -238,6 +239,7 @@ type queuedWork struct {
 	notReady   bucket
 	placedHash uint64
 	room       func() *topology.Room
+	ways       *placement.KnownWays
 }
 
 // hash changes when any Workload that matters to the tree does.

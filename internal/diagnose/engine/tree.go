@@ -49,7 +49,7 @@ type ungrouped struct {
 
 func (w *worker) diagnoseTree(c *cluster.Catalog, t *tree, work *queuedWork, now time.Time) {
 	last := *t
-	t.Tree = &diagnose.Tree{Clock: diagnose.Clock{Now: now}, Quota: quota.NewTree(t.layout), NotReady: work.notReady.holders, OtherKeepers: t.otherKeepers}
+	t.Tree = &diagnose.Tree{Clock: diagnose.Clock{Now: now}, Quota: quota.NewTree(t.layout), NotReady: work.notReady.holders, OtherKeepers: t.otherKeepers, Ways: work.ways}
 	for _, name := range t.queueNames {
 		var holders []diagnose.Member
 		for _, b := range work.buckets[name] {

@@ -42,7 +42,7 @@ func (m *Misfit) guess(c *census, allowed func(*Obstacle) bool) []guess {
 		if empty.Pods(d)/slice < m.Workers.Count/slice {
 			continue
 		}
-		g, leaves, span := guess{lacking: int64(max(1, m.Workers.Count-m.Survey.Pods(d)))}, leavesOf(m.Nodes, d), map[*Obstacle]int64{}
+		g, leaves, span := guess{lacking: int64(max(1, m.Workers.Count-m.Survey.Pods(d)))}, d.Leaves(), map[*Obstacle]int64{}
 		for _, leaf := range leaves {
 			for _, s := range c.onLeaf[leaf] {
 				if allowed(s.Obstacle) {
@@ -52,7 +52,7 @@ func (m *Misfit) guess(c *census, allowed func(*Obstacle) bool) []guess {
 		}
 		var steps []step
 		for _, leaf := range leaves {
-			if slices.ContainsFunc(leaf.Nodes, func(node *cluster.Node) bool { return isOpen(withNodes, node) }) {
+			if slices.ContainsFunc(c.onLeaf[leaf], func(s *share) bool { return allowed(s.Obstacle) }) && withNodes.IsOpen(leaf) {
 				steps = append(steps, m.steps(leaf, back, c.onLeaf[leaf], span, g.lacking)...)
 			}
 		}
@@ -97,7 +97,7 @@ func (m *Misfit) steps(leaf *topology.Domain, back *topology.Room, shares []*sha
 	for i, entry := range pod {
 		free[i], pods = back.Free(leaf, entry.Resource), min(pods, int64(m.Room.Free(leaf, entry.Resource)/entry.Amount))
 	}
-	if !slices.ContainsFunc(leaf.Nodes, func(node *cluster.Node) bool { return isOpen(m.Survey, node) }) {
+	if !m.Survey.IsOpen(leaf) {
 		pods = 0
 	}
 	var next step

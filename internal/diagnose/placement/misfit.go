@@ -22,6 +22,8 @@ type Trial struct {
 	Room  *topology.Room
 	// Grantable is set where Quota is more than the queue could ever get. A Remedy must fit in it.
 	Grantable flavors.Capacity
+	// Known may be nil.
+	Known *KnownWays
 }
 
 // Verdict asks the model.
@@ -89,7 +91,7 @@ func (t Trial) Misfit() *Misfit {
 			best.Others = append(best.Others, m.Failure)
 		}
 	}
-	best.Ways, best.Remedies = sync.OnceValue(best.findWays), sync.OnceValue(best.findRemedies)
+	best.Ways, best.Remedies = t.Known.waysOf(best), sync.OnceValue(best.findRemedies)
 	return best
 }
 
@@ -134,24 +136,12 @@ func (m *Misfit) Scarce(d *topology.Domain) (scarce cluster.ResourceAmount, foun
 
 // Open returns the leaves of a domain that nothing but a lack of room keeps the pods from.
 func (m *Misfit) Open(d *topology.Domain) []*topology.Domain {
-	return slices.DeleteFunc(leavesOf(m.Nodes, d), func(leaf *topology.Domain) bool {
-		return !slices.ContainsFunc(leaf.Nodes, func(node *cluster.Node) bool { return isOpen(m.Survey, node) })
-	})
+	return slices.DeleteFunc(slices.Clone(d.Leaves()), func(leaf *topology.Domain) bool { return !m.Survey.IsOpen(leaf) })
 }
 
 func isOpen(s *topology.Survey, node *cluster.Node) bool {
 	cause := s.Exclusion(node).Cause
 	return cause == topology.Included || cause == topology.Lacks
-}
-
-func leavesOf(f *topology.Flavor, d *topology.Domain) []*topology.Domain {
-	var leaves []*topology.Domain
-	for _, node := range d.Nodes {
-		if leaf := f.Leaf(node.Name); len(leaves) == 0 || leaves[len(leaves)-1] != leaf {
-			leaves = append(leaves, leaf)
-		}
-	}
-	return leaves
 }
 
 // Lasting returns the room that a job can count on once all else has ended: the Empty one, less the pods of DaemonSets

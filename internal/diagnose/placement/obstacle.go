@@ -1,7 +1,11 @@
 package placement
 
 import (
+	"math"
+	"slices"
+
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/kueue/requests"
 	"github.com/kueuestack/kueuestack/internal/kueue/topology"
 )
 
@@ -103,6 +107,7 @@ func (m *Misfit) census() *census {
 		byNode: map[*cluster.Node]*Obstacle{},
 	}
 	room, seen := m.trial.Room, map[string]bool{}
+	var scarce cluster.Amounts
 	for _, gang := range append([]topology.Gang{m.Gang}, m.Gangs...) {
 		flavor := room.Flavor(gang.Flavor)
 		if seen[gang.Flavor] || flavor == nil {
@@ -110,19 +115,21 @@ func (m *Misfit) census() *census {
 		}
 		seen[gang.Flavor] = true
 		now, empty := room.Survey(gang), room.Empty().Survey(gang)
-		for _, leaf := range leavesOf(flavor, flavor.Root) {
+		for _, leaf := range flavor.Root.Leaves() {
 			for _, holder := range room.Holders(leaf) {
 				o := obstacleOf(c, c.byWorkload, cluster.Name{Namespace: holder.Workload.Namespace, Name: holder.Workload.Name})
 				o.Workload = holder.Workload
 				c.note(o, leaf, holder.Takes)
 			}
+			scarce = m.scarceOn(leaf, scarce[:0])
+			allOpen := len(leaf.Nodes) == 1 && now.IsOpen(leaf)
 			for _, node := range leaf.Nodes {
-				if !node.Deleting && !isOpen(now, node) && isOpen(empty, node) {
+				if !allOpen && !node.Deleting && !isOpen(now, node) && isOpen(empty, node) {
 					o := obstacleOf(c, c.byNode, node)
 					o.Node = node
 					c.note(o, leaf, nil)
 				}
-				c.notePods(m.trial.Queue.Catalog, leaf, node.Name)
+				c.notePods(m.trial.Queue.Catalog, leaf, node.Name, scarce)
 			}
 		}
 	}
@@ -132,9 +139,33 @@ func (m *Misfit) census() *census {
 	return c
 }
 
-func (c *census) notePods(catalog *cluster.Catalog, leaf *topology.Domain, node string) {
+// scarceOn appends the resources of which a leaf has less free than the job could use if the leaf were empty. A pod that
+// takes none of those is in no one's way, and most pods of a GPU cluster are such.
+func (m *Misfit) scarceOn(leaf *topology.Domain, usable cluster.Amounts) cluster.Amounts {
+	for _, gang := range m.Gangs {
+		for _, set := range []*requests.PodSet{gang.Workers, gang.Leader} {
+			if set == nil {
+				continue
+			}
+			pods := cluster.Amount(math.MaxInt32)
+			for _, entry := range set.OnNode {
+				pods = min(pods, m.Room.Empty().Free(leaf, entry.Resource)/entry.Amount)
+			}
+			for _, entry := range set.OnNode {
+				at := slices.IndexFunc(usable, func(u cluster.ResourceAmount) bool { return u.Resource == entry.Resource })
+				if at < 0 {
+					at, usable = len(usable), append(usable, cluster.ResourceAmount{Resource: entry.Resource})
+				}
+				usable[at].Amount = usable[at].Amount.Plus(entry.Amount * pods)
+			}
+		}
+	}
+	return slices.DeleteFunc(usable, func(u cluster.ResourceAmount) bool { return m.trial.Room.Free(leaf, u.Resource) >= u.Amount })
+}
+
+func (c *census) notePods(catalog *cluster.Catalog, leaf *topology.Domain, node string, scarce cluster.Amounts) {
 	for _, pod := range catalog.UsageOn(node).Pods {
-		if pod.TAS {
+		if pod.TAS || !slices.ContainsFunc(scarce, func(s cluster.ResourceAmount) bool { return pod.Requests.Of(s.Resource) > 0 }) {
 			continue
 		}
 		if c.byPod[pod] == nil {

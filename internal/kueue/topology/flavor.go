@@ -86,8 +86,8 @@ func (f *Flavor) lowest() int { return len(f.Levels) - 1 }
 
 func (f *Flavor) leaves() []*Domain { return f.levels[f.lowest()] }
 
-// leaves returns the domains of the lowest level at or below a domain.
-func (d *Domain) leaves() []*Domain {
+// Leaves returns the domains of the lowest level at or below a domain. Do not change the slice.
+func (d *Domain) Leaves() []*Domain {
 	first, last := d, d
 	for len(first.Children) > 0 {
 		first, last = first.Children[0], last.Children[len(last.Children)-1]

@@ -232,8 +232,9 @@ func (r *Room) Free(d *Domain, resource corev1.ResourceName) (total cluster.Amou
 	r.lock.Lock()
 	defer r.lock.Unlock()
 	at, known := r.resources[resource]
-	free := make([]cluster.Amount, len(r.resources))
-	for _, leaf := range d.leaves() {
+	var few [16]cluster.Amount
+	free := slices.Grow(few[:0], len(r.resources))[:len(r.resources)]
+	for _, leaf := range d.Leaves() {
 		if known && r.free(leaf, free) {
 			total = total.Plus(max(0, free[at]))
 		}

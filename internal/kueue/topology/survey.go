@@ -61,7 +61,7 @@ func (s *Survey) Best(level int) []*Domain {
 // Exclusion says why a node takes not even one worker. Where the lowest level is not the hostname, Kueue applies no
 // Filter, and a node Lacks a resource only if its whole leaf does.
 func (s *Survey) Exclusion(n *cluster.Node) Exclusion {
-	f, r := s.Flavor, s.room
+	f := s.Flavor
 	leaf := f.Leaf(n.Name)
 	if leaf == nil {
 		for _, key := range slices.Sorted(maps.Keys(f.spec.NodeLabels)) {
@@ -71,6 +71,20 @@ func (s *Survey) Exclusion(n *cluster.Node) Exclusion {
 		}
 		return Exclusion{Cause: MissingLevel, Key: f.MissingLevel(n)}
 	}
+	if len(leaf.members) > 1 || !s.IsOpen(leaf) {
+		if exclusion := s.barred(n); exclusion.Cause != Included {
+			return exclusion
+		}
+	}
+	if s.tally.counts[leaf.index].alone.pods == 0 {
+		return Exclusion{Cause: Lacks, Key: string(s.Lacking(leaf))}
+	}
+	return Exclusion{}
+}
+
+// barred is the Exclusion of one of the flavor's nodes, whatever is free on it.
+func (s *Survey) barred(n *cluster.Node) Exclusion {
+	f, r := s.Flavor, s.room
 	i, _ := r.indexOf(n.Name)
 	r.lock.Lock()
 	presence := r.presence[i]
@@ -84,10 +98,15 @@ func (s *Survey) Exclusion(n *cluster.Node) Exclusion {
 	if exclusion := s.tally.filter.exclusion(n, presence == restored); exclusion.Cause != Included && f.ByNode() {
 		return exclusion
 	}
-	if s.tally.counts[leaf.index].alone.pods == 0 {
-		return Exclusion{Cause: Lacks, Key: string(s.Lacking(leaf))}
-	}
 	return Exclusion{}
+}
+
+// IsOpen says that nothing but a lack of room keeps the workers from a leaf.
+func (s *Survey) IsOpen(leaf *Domain) bool {
+	r := s.room
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	return slices.ContainsFunc(leaf.members, func(i int) bool { return r.presence[i] != absent }) && r.allows(&s.tally, leaf)
 }
 
 // Lacking returns the resource that keeps one more worker off a leaf. Of several, it prefers one that is not built into

@@ -91,7 +91,7 @@ type Holder struct {
 // Holders returns, by name, the placed Workloads that the State has in a domain. Changes to the Room do not alter them.
 func (r *Room) Holders(d *Domain) []Holder {
 	found := map[*cluster.Workload]Holder{}
-	for _, leaf := range d.leaves() {
+	for _, leaf := range d.Leaves() {
 		for _, u := range d.flavor.holders()[leaf] {
 			takes := slices.Clone(u.each)
 			for i := range takes {
