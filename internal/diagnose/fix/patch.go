@@ -246,5 +246,5 @@ func metadataPatch(target v1alpha1.ObjectReference, field string, values map[str
 
 // pointer escapes one step of a JSON pointer.
 func pointer[S ~string](step S) string {
-	return strings.NewReplacer("~", "~0", "/", "~1").Replace(string(step))
+	return strings.ReplaceAll(strings.ReplaceAll(string(step), "~", "~0"), "/", "~1")
 }

@@ -22,7 +22,8 @@ func (p *pool) predict(steps int) map[cluster.Name]*Prediction {
 		queue  string
 		course *cycle.Course
 	}
-	predictions, inWay := map[cluster.Name]*Prediction{}, map[inQueue][]endless{}
+	// Jobs that have no forecast for the same cause share a Prediction. In a long queue, they are most.
+	predictions, lacking := map[cluster.Name]*Prediction{}, map[inQueue]*Prediction{}
 	order, weakest := make([]*cycle.Course, len(p.courses)), map[*cycle.Course][]*estimate{}
 	for job, workload := range p.Workloads {
 		if workload.Admission != nil {
@@ -32,7 +33,8 @@ func (p *pool) predict(steps int) map[cluster.Name]*Prediction {
 			order[i] = &p.courses[i]
 		}
 		slices.SortStableFunc(order, func(a, b *cycle.Course) int { return CompareStarts(a.Begins[job].At, b.Begins[job].At) })
-		course, prediction := order[len(order)/2], &Prediction{}
+		course := order[len(order)/2]
+		var prediction *Prediction
 		// Where it is near the middle, the typical course agrees best with the ends that are shown for the jobs ahead.
 		if typical := p.typical.Begins[job].At; !typical.IsZero() && !course.Begins[job].At.IsZero() &&
 			CompareStarts(order[len(order)/3].Begins[job].At, typical) <= 0 && CompareStarts(typical, order[len(order)-1-len(order)/3].Begins[job].At) <= 0 {
@@ -43,21 +45,27 @@ func (p *pool) predict(steps int) map[cluster.Name]*Prediction {
 			if weakest[course] == nil {
 				weakest[course] = make([]*estimate, len(p.Workloads))
 			}
+			prediction = &Prediction{}
 			p.setRange(prediction, job, begin.At, order)
 			p.setGrounds(prediction, job, course, weakest[course])
 		case !course.Cut.IsZero():
-			prediction.cut, prediction.far = course.Cut, course.Cut.Sub(p.now) > Horizon
+			key := inQueue{course: course}
+			if lacking[key] == nil {
+				lacking[key] = &Prediction{cut: course.Cut, far: course.Cut.Sub(p.now) > Horizon}
+			}
+			prediction = lacking[key]
 		default:
 			if p.early != nil && p.early.Begins[job].At.IsZero() && p.early.Cut.IsZero() {
 				course = p.early
 			}
+			key := inQueue{course: course}
 			if local := p.state.LocalQueueOf(workload); local != nil {
-				key := inQueue{string(local.Spec.ClusterQueue), course}
-				if _, known := inWay[key]; !known {
-					inWay[key] = p.endlessFor(key.queue, course)
-				}
-				prediction.endless = inWay[key]
+				key.queue = string(local.Spec.ClusterQueue)
 			}
+			if lacking[key] == nil {
+				lacking[key] = &Prediction{endless: p.endlessFor(key.queue, course)}
+			}
+			prediction = lacking[key]
 		}
 		predictions[nameOf(workload)] = prediction
 	}

@@ -1,11 +1,11 @@
 package forecast
 
 import (
+	"iter"
 	"slices"
 	"time"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
-	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 )
 
@@ -14,7 +14,11 @@ type Steady map[string]*Namespace
 
 // Namespace is the forecasts of one namespace. It stays the same pointer until one of them is out of date, and all are
 // then renewed together, so that its report is rewritten seldom.
-type Namespace struct{ byWorkload map[string]*Prediction }
+type Namespace struct {
+	byWorkload map[string]*Prediction
+	// newest is the latest Since of a job that has a start.
+	newest time.Time
+}
 
 // Of returns nil for a job that is not covered, or that came after the forecast.
 func (s Steady) Of(member *diagnose.Member) *Prediction {
@@ -24,13 +28,34 @@ func (s Steady) Of(member *diagnose.Member) *Prediction {
 	return nil
 }
 
+// Starts yields those of some jobs that wait and have a start. It passes over the back of a long queue at little cost.
+func (s Steady) Starts(members iter.Seq[*diagnose.Member]) iter.Seq2[*diagnose.Member, *Prediction] {
+	return func(yield func(*diagnose.Member, *Prediction) bool) {
+		var (
+			name      string
+			namespace *Namespace
+		)
+		for member := range members {
+			if member.Namespace != name {
+				name, namespace = member.Namespace, s[member.Namespace]
+			}
+			if namespace == nil || member.Since.After(namespace.newest) {
+				continue
+			}
+			if p := s.Of(member); p.Waits() && !yield(member, p) {
+				return
+			}
+		}
+	}
+}
+
 // Renew forecasts all the jobs of some groups, and keeps from the last time each namespace that is still good.
 func (f *Forecaster) Renew(last Steady, groups []*diagnose.Group) Steady {
 	fresh := Steady{}
 	for _, group := range groups {
 		for i := range group.Members {
 			if member := &group.Members[i]; Covers(member) {
-				fresh.add(member.Workload, f.Of(member.Workload))
+				fresh.add(member, f.Of(member.Workload))
 			}
 		}
 	}
@@ -42,16 +67,24 @@ func (f *Forecaster) Renew(last Steady, groups []*diagnose.Group) Steady {
 	return fresh
 }
 
-func (s Steady) add(workload *cluster.Workload, prediction *Prediction) {
-	if s[workload.Namespace] == nil {
-		s[workload.Namespace] = &Namespace{map[string]*Prediction{}}
+func (s Steady) add(member *diagnose.Member, prediction *Prediction) {
+	namespace := s[member.Namespace]
+	if namespace == nil {
+		namespace = &Namespace{byWorkload: map[string]*Prediction{}}
+		s[member.Namespace] = namespace
 	}
 	if prediction != nil {
-		s[workload.Namespace].byWorkload[workload.Name] = prediction
+		namespace.byWorkload[member.Workload.Name] = prediction
+	}
+	if prediction.Waits() && member.Since.After(namespace.newest) {
+		namespace.newest = member.Since
 	}
 }
 
 func (n *Namespace) serves(fresh *Namespace, now time.Time) bool {
+	if fresh.newest.After(n.newest) {
+		return false
+	}
 	for name, prediction := range fresh.byWorkload {
 		if old := n.byWorkload[name]; old == nil || !old.serves(prediction, now) {
 			return false

@@ -40,9 +40,13 @@ func (e *Entry) predictions(forecasts forecast.Steady) (found []predicted, lacki
 // addForecasts gives the diagnosis of each entry the forecast of its job that starts first.
 func (s *Summary) addForecasts(entries []*Entry, forecasts forecast.Steady) {
 	for i, entry := range entries {
-		if found, _ := entry.predictions(forecasts); len(found) > 0 {
-			s.Diagnoses[i].Forecast = slices.MinFunc(found, sooner).prediction.Forecast(forecast.Everyone)
+		var first predicted
+		for member, prediction := range forecasts.Starts(entry.Jobs) {
+			if next := (predicted{member, prediction}); first.member == nil || sooner(next, first) < 0 {
+				first = next
+			}
 		}
+		s.Diagnoses[i].Forecast = first.prediction.Forecast(forecast.Everyone)
 	}
 }
 

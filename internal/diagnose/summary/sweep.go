@@ -2,16 +2,11 @@ package summary
 
 import (
 	"hash/maphash"
-	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
-	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/kueue/requests"
-	"github.com/kueuestack/kueuestack/internal/text/prose"
 )
 
 const (
@@ -19,8 +14,6 @@ const (
 	maxSeparateSizes = 3
 	// maxSplits bounds the work on a sweep in which few jobs are larger than others in every way.
 	maxSplits = 16
-	// maxResourceLength is that of a qualified name. Kueue does not check the names in a Workload.
-	maxResourceLength = 317
 )
 
 var hashSeed = maphash.MakeSeed()
@@ -129,105 +122,4 @@ func isWithin(info, other *requests.Info) bool {
 		return a.Count <= b.Count && a.MinCount <= b.MinCount &&
 			slices.EqualFunc(a.PerPod, b.PerPod, func(a, b requests.Request) bool { return a.Amount <= b.Amount })
 	})
-}
-
-type amountRange struct{ least, most cluster.Amount }
-
-// measures is what the jobs of a sweep ask for.
-type measures struct {
-	// ranges has only the resources in which they differ.
-	ranges  map[corev1.ResourceName]amountRange
-	largest *diagnose.Member
-	// uncovered are the requests that are larger than those of the largest job in some way.
-	uncovered []*requests.Info
-}
-
-func (e *Entry) measure() *measures {
-	if e.measured == nil {
-		e.measured = measure(e.parts)
-	}
-	return e.measured
-}
-
-func measure(parts []Part) *measures {
-	m := &measures{ranges: map[corev1.ResourceName]amountRange{}}
-	sizes := make([]map[corev1.ResourceName]cluster.Amount, len(parts))
-	for i, part := range parts {
-		sizes[i] = sizeOf(&part.Members[0])
-		for name, amount := range sizes[i] {
-			m.ranges[name] = amountRange{amount, max(amount, m.ranges[name].most)}
-		}
-	}
-	for name, r := range m.ranges {
-		for _, size := range sizes {
-			r.least = min(r.least, size[name])
-		}
-		if m.ranges[name] = r; r.least == r.most {
-			delete(m.ranges, name)
-		}
-	}
-	names, best := m.names(), -1.0
-	for i, part := range parts {
-		var share float64
-		for _, name := range names {
-			share += float64(sizes[i][name]) / float64(m.ranges[name].most)
-		}
-		if member := &part.Members[0]; share > best || (share == best && diagnose.CompareMembers(member, m.largest) < 0) {
-			m.largest, best = member, share
-		}
-	}
-	for _, part := range parts {
-		if info := part.Members[0].Class.Lead().Requests; info != nil && !isWithin(info, m.largest.Class.Requests) {
-			m.uncovered = append(m.uncovered, info)
-		}
-	}
-	return m
-}
-
-// sizeOf returns what a job asks for over all its pods, or what it holds.
-func sizeOf(member *diagnose.Member) map[corev1.ResourceName]cluster.Amount {
-	size, pods := map[corev1.ResourceName]cluster.Amount{}, cluster.Amount(0)
-	if info := member.Class.Requests; info != nil {
-		for i := range info.PodSets {
-			set := &info.PodSets[i]
-			pods += cluster.Amount(set.Count)
-			for _, request := range set.PerPod {
-				size[request.Resource] = size[request.Resource].Plus(request.Amount.Times(set.Count))
-			}
-		}
-	} else {
-		for _, set := range member.Workload.Admission.PodSets {
-			pods += cluster.Amount(set.Count)
-			for _, usage := range set.Usage {
-				size[usage.Resource] = size[usage.Resource].Plus(usage.Amount)
-			}
-		}
-	}
-	size[corev1.ResourcePods] = pods
-	return size
-}
-
-func (m *measures) names() []corev1.ResourceName { return slices.Sorted(maps.Keys(m.ranges)) }
-
-// String words the ranges, such as "1 to 8 cpu and 2 to 64 GiB memory".
-func (m *measures) String() string {
-	var words []string
-	for _, name := range m.names() {
-		r := m.ranges[name]
-		unit := cluster.UnitFor(name, r.least, r.most)
-		words = append(words, unit.Number(r.least)+" to "+unit.Named(r.most))
-	}
-	return prose.Few(words)
-}
-
-func (e *Entry) sizeRanges() (ranges []v1alpha1.SizeRange) {
-	if !e.IsSweep() {
-		return nil
-	}
-	names := e.measure().names()
-	for _, name := range names[:min(len(names), v1alpha1.MaxSizes)] {
-		r := e.measure().ranges[name]
-		ranges = append(ranges, v1alpha1.SizeRange{Resource: prose.Clip(string(name), maxResourceLength), Min: r.least.Quantity(name), Max: r.most.Quantity(name)})
-	}
-	return ranges
 }

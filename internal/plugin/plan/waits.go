@@ -3,6 +3,7 @@ package plan
 import (
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
@@ -50,7 +51,13 @@ func waitsOf(state *cluster.State, change cycle.Change, before, after *diagnosis
 		if !slices.ContainsFunc(byQueue[name], forecasters[1].IsChanged) {
 			continue
 		}
-		old, fresh := startsOf(forecasters[0], byQueue[name]), startsOf(forecasters[1], byQueue[name])
+		var (
+			old, fresh []time.Time
+			both       sync.WaitGroup
+		)
+		both.Go(func() { old = startsOf(forecasters[0], byQueue[name]) })
+		fresh = startsOf(forecasters[1], byQueue[name])
+		both.Wait()
 		later := func(start time.Time) bool { return start.Sub(now) > settling }
 		moved := func(at int) bool {
 			return forecast.Moved(old[at], fresh[at], now) && (later(old[at]) || later(fresh[at]))
