@@ -7,6 +7,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
+	"github.com/kueuestack/kueuestack/internal/kueue/order"
 	"github.com/kueuestack/kueuestack/internal/plugin/headline"
 	"github.com/kueuestack/kueuestack/internal/plugin/query"
 	"github.com/kueuestack/kueuestack/internal/plugin/queuetext"
@@ -48,7 +49,12 @@ func (m *model) scheduleOf(jobs []*job) *schedule {
 	never := &query.End{Time: m.Now.AddDate(100, 0, 0)}
 	slices.SortStableFunc(running, func(x, y *query.QueueEntry) int { return cmp.Or(x.End, never).Time.Compare(cmp.Or(y.End, never).Time) })
 	running, omittedRunning := firstOf(running, scheduleRunning)
-	waiting, omittedWaiting := firstOf(slices.DeleteFunc(entries, (*query.QueueEntry).HoldsQuota), scheduleWaiting)
+	waiting := slices.DeleteFunc(entries, (*query.QueueEntry).HoldsQuota)
+	// Blocked jobs gather at the head of a line, where they would take every lane.
+	slices.SortStableFunc(waiting, func(x, y *query.QueueEntry) int {
+		return order.FalseFirst(x.Outlook != v1alpha1.OutlookWaiting, y.Outlook != v1alpha1.OutlookWaiting)
+	})
+	waiting, omittedWaiting := firstOf(waiting, scheduleWaiting)
 	shown := slices.Concat(running, waiting)
 
 	axis := timeline.AxisFor(shown, m.Now)

@@ -14,6 +14,8 @@ const (
 	mostTicks = 4
 	// leastReach keeps an axis whose times are all unknown, or near, from being a point.
 	leastReach = 10 * time.Minute
+	// mostStretch is how many times longer the ends of running jobs may make an axis that has starts on it.
+	mostStretch = 6
 )
 
 var steps = []time.Duration{5 * time.Minute, 10 * time.Minute, 15 * time.Minute, 30 * time.Minute, time.Hour, 2 * time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour, day}
@@ -21,18 +23,22 @@ var steps = []time.Duration{5 * time.Minute, 10 * time.Minute, 15 * time.Minute,
 // Axis goes from a little before Now to End.
 type Axis struct{ Now, End time.Time }
 
-// AxisFor reaches past the range of each expected start, and past the end of each job that runs. The end of a job that has
-// yet to start may lie beyond it, since that would squeeze the starts out of sight.
+// AxisFor reaches past the range of each expected start, and past the end of each job that runs. An end lies beyond it
+// where it would squeeze the starts out of sight.
 func AxisFor(entries []*query.QueueEntry, now time.Time) Axis {
-	reach := leastReach
+	reach, ends, starts := leastReach, time.Duration(0), false
 	for _, e := range entries {
 		if f := e.Forecast; f != nil {
 			// A range can be many times as long as the wait.
-			reach = max(reach, f.Start.Sub(now), min(f.Latest.Sub(now), 3*f.Start.Sub(now)))
+			reach, starts = max(reach, f.Start.Sub(now), min(f.Latest.Sub(now), 3*f.Start.Sub(now))), true
 		} else if e.End != nil {
-			reach = max(reach, e.End.Time.Sub(now))
+			ends = max(ends, e.End.Time.Sub(now))
 		}
 	}
+	if starts && ends/mostStretch > reach {
+		ends = reach * mostStretch
+	}
+	reach = max(reach, ends)
 	reach = min(reach, 3650*day)
 	return Axis{now, now.Add(reach + reach/4)}
 }
