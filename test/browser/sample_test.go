@@ -80,7 +80,7 @@ func TestEveryViewOfTheSample(t *testing.T) {
 	view("node", "/nodes/r8-n5", "main", "notebook", "Why waiting jobs do not use it")
 	view("blocked", "/jobs/interns/Job/big-idea", ".verdict", "ExceedsMaxQuota")
 	view("no-room", "/jobs/vision/Job/finetune", "#forecast, #placement", "After the end of Job interns/debug-run", "rack r3 Nearest")
-	view("preempted", "/jobs/robotics/Job/rl-sweep", "#evictions", "Preempted by Job assistant/rlhf", "2h ago", "1 × Preempted")
+	view("preempted", "/jobs/robotics/Job/rl-sweep", "#evictions", "Preempted by Job assistant/rlhf", "120m ago", "1 × Preempted")
 	view("running", "/jobs/assistant/Deployment/chat-api", ".verdict", "is running")
 
 	shared.run("the manual's images", "/capacity", func(b *tab) {

@@ -28,3 +28,9 @@ func TestBlockedJobsLeaveRoomOnTheTimeline(t *testing.T) {
 	}
 	get(serverOf(sourceOf(state)), "/clusterqueues/main").expect(t, http.StatusOK, "WaitingForQuota · starts 05:00", "It leaves out 1 job")
 }
+
+func TestAWaitIsAsLongAsInTheTerminal(t *testing.T) {
+	source := sourceOf(fullQueue())
+	source.observation.Now = ct.Epoch.Add(119 * time.Minute)
+	get(serverOf(source), "/jobs/ml/Job/next").expect(t, http.StatusOK, "It has waited 119m")
+}

@@ -6,12 +6,12 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/duration"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
+	"github.com/kueuestack/kueuestack/internal/plugin/headline"
 )
 
 // tone is the name of both a colour in the stylesheet and an icon in the layout.
@@ -67,7 +67,7 @@ func (m *model) age(since time.Time) string {
 	if since.IsZero() {
 		return ""
 	}
-	return duration.ShortHumanDuration(max(0, m.Now.Sub(since)))
+	return headline.Age(since, m.Now)
 }
 
 // link is text that leads to a page, or plain text if URL is empty.
