@@ -81,7 +81,8 @@ func TestEveryViewOfTheSample(t *testing.T) {
 	view("blocked", "/jobs/interns/Job/big-idea", ".verdict", "ExceedsMaxQuota")
 	view("no-room", "/jobs/vision/Job/finetune", "#forecast, #placement", "After the end of Job interns/debug-run", "rack r3 Nearest")
 	view("preempted", "/jobs/robotics/Job/rl-sweep", "#evictions", "Preempted by Job assistant/rlhf", "120m ago", "1 × Preempted")
-	view("running", "/jobs/assistant/Deployment/chat-api", ".verdict", "is running")
+	view("running", "/jobs/assistant/Job/rlhf", ".verdict", "It has run for 119m", "In 6h, about 20:00 UTC (18:56 to 21:42)")
+	view("serving", "/jobs/assistant/Deployment/chat-api", ".verdict", "is running", "All 4 pods run. The figures below are for one of them")
 
 	shared.run("the manual's images", "/capacity", func(b *tab) {
 		b.illustrates("ui-capacity", "#flavor-h100", "#flavor-h100")

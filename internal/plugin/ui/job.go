@@ -24,9 +24,9 @@ type jobView struct {
 	Headline      string
 	// Cause is the first sentence of the message, and Further the rest.
 	Cause, Further string
-	Start          *start
+	Expected       *forecast
 	Evictions      *evictions
-	// Standing says whether the wait is for admission or for pods, and how long it has been.
+	// Standing says how long the job has run, or has waited for admission or for pods.
 	Standing     string
 	Phases       []phase
 	Path         []step
@@ -125,7 +125,7 @@ func (s *Server) jobPage(m *model, r *http.Request) page {
 	}
 	e := m.Explain(&j.Member)
 	view := jobView{
-		Explanation: e, State: stateOf(j), Start: m.startOf(&e), Evictions: m.evictionsOf(e.History), Waits: j.Waits(), Standing: m.standing(j, &e),
+		Explanation: e, State: stateOf(j), Expected: m.forecastOf(j, &e), Evictions: m.evictionsOf(e.History), Waits: j.Waits(), Standing: m.standing(j, &e),
 		NamespaceLink: link{j.Namespace, withQuery("/workloads", map[string][]string{byNamespace: {j.Namespace}})},
 		Headline:      headline.Job(&e, ""), Caveat: strings.TrimSpace(headline.Caveat(e.Source, e.Incomplete) + " " + headline.ReportAge(e.Report, m.Now)),
 		Phases: phasesOf(&e), Path: m.pathOf(j, &e),
@@ -152,8 +152,13 @@ func (s *Server) jobPage(m *model, r *http.Request) page {
 
 func (m *model) standing(j *job, e *answer.Explanation) string {
 	switch {
-	case !j.Waits():
+	case j.Outlook == v1alpha1.OutlookFinished:
 		return ""
+	case j.Outlook == v1alpha1.OutlookRunning:
+		if replicas := m.Replicas(&j.Member); replicas != nil {
+			return headline.Replicas(j.Job.Kind, *replicas) + ". The figures below are for one of them."
+		}
+		return fmt.Sprintf("It has run for %s.", m.age(j.Since))
 	case e.Stage == v1alpha1.StagePods:
 		return fmt.Sprintf("Kueue admitted it %s ago. The wait is for its pods, not for admission.", m.age(j.Since))
 	}

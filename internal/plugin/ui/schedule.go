@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
-	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
 	"github.com/kueuestack/kueuestack/internal/kueue/order"
 	"github.com/kueuestack/kueuestack/internal/plugin/headline"
 	"github.com/kueuestack/kueuestack/internal/plugin/query"
@@ -103,39 +102,4 @@ func (m *model) laneOf(e *query.QueueEntry, axis timeline.Axis) lane {
 		l.Expected = e.Reason + " · " + l.Expected
 	}
 	return l
-}
-
-// start is a job's forecast in words. Only Lack is set if it has none.
-type start struct {
-	Title, When, Range, Basis, Lack string
-	After                           []link
-	// OthersAfter words the jobs that After leaves out.
-	OthersAfter string
-}
-
-func (m *model) startOf(e *answer.Explanation) *start {
-	f := e.Forecast
-	if f == nil {
-		if e.NoForecast == "" {
-			return nil
-		}
-		return &start{Title: "Start", Lack: "Not known. " + headline.Sentence(e.NoForecast)}
-	}
-	s := &start{Title: "Start", When: "At any moment", Range: headline.Range(f.Earliest.Time, f.Latest.Time, m.Now) + " " + m.Now.Format("MST"), Basis: headline.Basis(f.Basis, int(f.Runs))}
-	if f.Start.After(m.Now) {
-		s.When = "In " + headline.Span(f.Start.Sub(m.Now)) + ", about " + headline.Clock(f.Start.Time, m.Now)
-	}
-	if f.Checks {
-		s.Title, s.Basis = "Quota", s.Basis+". It must then pass its admission checks"
-	}
-	for _, ending := range f.After {
-		s.After = append(s.After, link{ending.String(), jobLink(ending.Namespace, ending.Kind, ending.Name, "").URL})
-	}
-	if s.OthersAfter = headline.After(f); len(f.After) > 0 {
-		s.OthersAfter = ""
-		if f.OmittedAfter > 0 {
-			s.OthersAfter = " and " + headline.Number(int(f.OmittedAfter)) + " more"
-		}
-	}
-	return s
 }

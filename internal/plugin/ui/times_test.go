@@ -34,3 +34,9 @@ func TestAWaitIsAsLongAsInTheTerminal(t *testing.T) {
 	source.observation.Now = ct.Epoch.Add(119 * time.Minute)
 	get(serverOf(source), "/jobs/ml/Job/next").expect(t, http.StatusOK, "It has waited 119m")
 }
+
+func TestAJobsPageSaysWhenItStartsOrEnds(t *testing.T) {
+	server := serverOf(sourceOf(fullQueue()))
+	get(server, "/jobs/ml/Job/holder").expect(t, http.StatusOK, "It has run for 3h", "End In 2h, by 05:00 UTC This is its time limit")
+	get(server, "/jobs/ml/Job/next").expect(t, http.StatusOK, "Start In 2h, about 05:00 UTC", "After the end of Job ml/holder")
+}
