@@ -75,9 +75,10 @@ func TestEveryViewOfTheSample(t *testing.T) {
 	view("cohort", "/cohorts/research", "#shares", "biology 1 8 of 400 nvidia.com/gpu 20", "language 2 Nothing 0", "preempts first")
 	view("flavors", "/flavors", "main", "example.com/pool=h100")
 	view("flavor", "/flavors/l4", "main", "chat-api")
-	view("capacity", "/capacity", "#flavor-h100", "384 nvidia.com/gpu: 326 in use, 17 unusable, 41 free.", "rack r3 36 free", "Cordoned 8 r3-n6")
+	view("capacity", "/capacity", "#flavor-h100", "384 nvidia.com/gpu: 326 in use, 17 unusable, 41 free.", "rack r3 36 free", "Cordoned 8 r3-n6",
+		"pods outside Kueue apart")
 	view("rack", "/capacity/h100?domain=b1/r3", "main", "h100 / block b1", "r3-n6")
-	view("node", "/nodes/r8-n5", "main", "notebook", "Why waiting jobs do not use it")
+	view("node", "/nodes/r8-n5", "main", "notebook", "Why waiting jobs do not use it", "and 7 more")
 	view("blocked", "/jobs/interns/Job/big-idea", ".verdict", "ExceedsMaxQuota")
 	view("no-room", "/jobs/vision/Job/finetune", "#forecast, #placement", "After the end of Job interns/debug-run", "rack r3 Nearest")
 	view("preempted", "/jobs/robotics/Job/rl-sweep", "#evictions", "Preempted by Job assistant/rlhf", "120m ago", "1 × Preempted")
@@ -129,6 +130,7 @@ func TestTheMapOfTwoThousandNodes(t *testing.T) {
 	})
 	shared.run("has a row for nodes that are alike, where there is no topology", "/capacity/flat", func(b *tab) {
 		b.sees(".map", "+1,")
+		b.sees("main", "0 free", "shows as free what only lacks quota")
 		rows(b, 9)
 		b.fitsAndShoots("flat")
 	})

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
@@ -39,9 +40,11 @@ type flavorCapacity struct {
 	Amounts, Starts string
 	Pod             string
 	Unusable        []unusable
-	Largest         []gang
-	Caveats         []string
-	Map             *nodeMap
+	// OffMap says why the map crosses out less than is unusable.
+	OffMap  string
+	Largest []gang
+	Caveats []string
+	Map     *nodeMap
 }
 
 type unusable struct {
@@ -67,10 +70,11 @@ func capacityPage(m *model, r *http.Request) page {
 	if name == "" {
 		var flavors []capacity.Flavor
 		flavors, view.Pager = paged(report.Flavors, r.URL)
+		drawn := 0
 		for i := range flavors {
 			f := m.flavorCapacity(&flavors[i])
-			if i < mapsShown && f.Lacks == "" {
-				f.Map = m.mapOf(&flavors[i], flavors[i].Whole, marks{})
+			if drawn < mapsShown && f.Lacks == "" {
+				f.Map, drawn = m.mapOf(&flavors[i], flavors[i].Whole, marks{}), drawn+1
 			}
 			view.Flavors = append(view.Flavors, f)
 		}
@@ -138,6 +142,17 @@ func (m *model) flavorCapacity(from *capacity.Flavor) flavorCapacity {
 		}
 		f.Unusable = append(f.Unusable, u)
 	}
+	var offMap []string
+	has := func(cause capacity.Cause) bool {
+		return slices.ContainsFunc(main.Unusable, func(part capacity.Unusable) bool { return part.Cause == cause })
+	}
+	if has(capacity.OutsideKueue) {
+		offMap = append(offMap, "The map shows pods outside Kueue apart from the rest.")
+	}
+	if has(capacity.NoQuota) {
+		offMap = append(offMap, "The map shows as free what only lacks quota.")
+	}
+	f.OffMap = strings.Join(offMap, " ")
 	for _, largest := range from.Largest {
 		f.Largest = append(f.Largest, gang{capacitytext.Within(largest.Level), prose.Counted(largest.Pods, "pod"), capacitytext.Bound(largest)})
 	}
@@ -171,6 +186,7 @@ type keptOut struct {
 	Count    int
 	Obstacle string
 	Jobs     []link
+	Omitted  int
 }
 
 func nodePage(m *model, r *http.Request) page {
@@ -212,6 +228,7 @@ func nodePage(m *model, r *http.Request) page {
 		for _, j := range waiting.Jobs[:min(len(waiting.Jobs), namesShown)] {
 			kept.Jobs = append(kept.Jobs, link{j.Namespace + "/" + j.Name, jobLink(j.Namespace, j.Kind, j.Name, "").URL})
 		}
+		kept.Omitted = kept.Count - len(kept.Jobs)
 		view.Waiting = append(view.Waiting, kept)
 	}
 	return page{template: "node", Title: "Node " + name, Section: sectionCapacity, Content: view}

@@ -40,3 +40,19 @@ func TestAJobsPageShowsItsRacksAndThePodInItsWay(t *testing.T) {
 		t.Error("a pod outside Kueue has a link, and no page")
 	}
 }
+
+func TestEveryFlavorHasItsFiguresAndAMapOrALink(t *testing.T) {
+	state := ct.State()
+	for _, name := range []string{"a-empty", "b", "c", "d", "e"} {
+		state.Put(ct.Flavor(name, map[string]string{ct.Pool: name}))
+		state.Put(ct.ClusterQueue(name, "", ct.Quota(name, "x.io/gpu=8")))
+		if name != "a-empty" {
+			state.Put(ct.Cordoned(ct.RackNode("node-"+name, name, "b1", "r1", "x.io/gpu=8")))
+		}
+	}
+	page := get(serverOf(sourceOf(state)), "/capacity")
+	page.expect(t, http.StatusOK, "Show the map of e", "Cordoned 8 node-e")
+	if maps := strings.Count(page.html, `class="map-sections"`); maps != mapsShown {
+		t.Errorf("The page has %d maps, want %d", maps, mapsShown)
+	}
+}
