@@ -62,7 +62,7 @@ func TestKueueIsDownAndThereIsNoStack(t *testing.T) {
 	path := scene(e, ct.Controller(0), ct.Flavor("plain", nil), ct.Cohort("a", "b"), ct.Cohort("b", "a"), cyclic)
 
 	b := openSnapshot(e, path)
-	b.sees("h1", "Kueue is down")
+	b.sees("h1, .lede", "Kueue is down No job waits yet, but no new one would start.")
 	b.sees("#broken", "KueueUnavailable", "has no available pod", "Bring Kueue's controller back")
 	b.fitsAndShoots("broken")
 	b.visit(b.root + "/clusterqueues/cyclic")

@@ -115,6 +115,10 @@ func (m *model) evictionsOf(history *answer.History) *evictions {
 
 func (s *Server) jobPage(m *model, r *http.Request) page {
 	namespace, kind, name := r.PathValue("namespace"), r.PathValue("kind"), r.PathValue("name")
+	// People type a kind as they do for kubectl.
+	if at := slices.IndexFunc(m.jobs, func(j *job) bool { return j.Job.Name == name && strings.EqualFold(j.Job.Kind, kind) }); at >= 0 {
+		kind = m.jobs[at].Job.Kind
+	}
 	j := m.Pick(m.jobs, namespace, kind, name, r.URL.Query().Get("workload"))
 	if j == nil {
 		if m.Namespace != "" && namespace != m.Namespace {

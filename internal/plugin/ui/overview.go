@@ -45,7 +45,9 @@ func overviewPage(m *model, _ *http.Request) page {
 	o.Headline, o.Description = headline.Overview(countByOutlook(m.jobs))
 	if broken := m.brokenHeadline(); broken != "" {
 		jobs := o.Headline + "."
-		if len(o.Work.Causes) == 0 {
+		if len(o.Work.Causes) == 0 && m.kueueDown {
+			jobs = "No job waits yet, but no new one would start."
+		} else if len(o.Work.Causes) == 0 {
 			jobs = "No job waits yet, but a new one would not start there."
 		}
 		o.Headline, o.Description = broken, jobs

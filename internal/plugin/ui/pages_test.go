@@ -81,6 +81,10 @@ func TestAJobIsFoundAfterItsWorkloadIsReplaced(t *testing.T) {
 	get(serverOf(sourceOf(teams())), "/jobs/vision/Job/huge?workload=gone").expect(t, http.StatusOK, "ExceedsMaxQuota")
 }
 
+func TestAKindMayBeInLowerCase(t *testing.T) {
+	get(serverOf(sourceOf(teams())), "/jobs/vision/job/huge").expect(t, http.StatusOK, "Job in vision", "ExceedsMaxQuota")
+}
+
 func TestFilters(t *testing.T) {
 	server := serverOf(sourceOf(teams()))
 	for query, want := range map[string]string{
