@@ -24,16 +24,22 @@ func (b *tab) fitsAndShoots(name string) {
 		if over := b.eval(`() => document.documentElement.scrollWidth - document.documentElement.clientWidth`).Int(); over > 0 {
 			b.e.T.Errorf("The page is %d pixels wider than %d", over, width)
 		}
+		if b.eval(`() => { const pulse = document.querySelector(".pulse"); return pulse.scrollWidth > pulse.clientWidth }`).Bool() {
+			b.e.T.Errorf("At %d pixels, the time of the snapshot is cut off", width)
+		}
 		folder := os.Getenv(screenshotsVariable)
 		if folder == "" || width == 1000 {
 			continue
 		}
+		// A scrollbar that comes and goes changes the height, and the picture would lose the end of the page.
+		b.eval(`() => { document.documentElement.style.scrollbarWidth = "none" }`)
 		for _, theme := range []string{"light", "dark"} {
 			b.eval(`() => { document.documentElement.dataset.theme = "` + theme + `" }`)
 			picture, err := b.patient().Screenshot(true, nil)
 			b.e.Must(err)
 			b.e.Must(os.WriteFile(filepath.Join(folder, fmt.Sprintf("%s-%d-%s.png", name, width, theme)), picture, 0o644))
 		}
+		b.eval(`() => { document.documentElement.style.scrollbarWidth = "" }`)
 	}
 }
 
