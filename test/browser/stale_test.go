@@ -15,12 +15,14 @@ import (
 	"github.com/kueuestack/kueuestack/test/sandbox"
 )
 
-// seesOldData waits for a notice, which must be in view at the end of the page, and give an age that grows.
+// seesOldData waits for a notice. It must come as soon as the manual says, be in view at the end of the page, and give an age that grows.
 func (b *tab) seesOldData(selector, phrase string) {
 	b.e.T.Helper()
 	began := time.Now()
 	first := b.sees(selector, phrase)
-	b.e.T.Logf("After %s: %s", time.Since(began).Round(time.Second), first)
+	if took := time.Since(began); took > 15*time.Second {
+		b.e.T.Errorf("The notice took %s: %s", took, first)
+	}
 	if !regexp.MustCompile(`\b\d+s (old|ago)`).MatchString(first) {
 		b.e.T.Errorf("The notice has no age: %s", first)
 	}
