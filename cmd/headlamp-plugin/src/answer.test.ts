@@ -103,6 +103,24 @@ describe('a report that is behind', () => {
   });
 });
 
+describe('an Event', () => {
+  test('about its quota is not used for a job that has lost its Workload', async () => {
+    cluster.remove('AdmissionReport', 'Workload');
+    expect(await reasons('Job/huge')).toEqual([]);
+    expect(await reasons('Job/no-class')).toEqual(['PriorityClassNotFound']);
+  });
+
+  test.each(['lastTimestamp', 'message', 'annotations'])('with no %s is passed over', async key => {
+    cluster.remove('AdmissionReport');
+    for (const event of structuredClone(cluster.all('Event'))) {
+      Object.assign(event, { reason: 'Odd', lastTimestamp: '2999-01-01T00:00:00Z' });
+      Object.assign(key === 'annotations' ? event.metadata : event, { [key]: undefined });
+      cluster.objects.push(event);
+    }
+    expect(await reasons('Job/huge')).toEqual(['ExceedsMaxQuota']);
+  });
+});
+
 test('a key is not found across two others', async () => {
   cluster.remove('Event');
   const { status } = cluster.report;
@@ -137,6 +155,28 @@ describe('with fewer rights', () => {
     expect((await ask('Job/victim')).waits).toMatchObject([
       { source: 'AdmissionReport', verdict: { reason: 'WaitingForQuota' } },
     ]);
+  });
+
+  test('a job that the report names has no cause once it is resumed', async () => {
+    cluster.forbidden = ['workloads'];
+    cluster.find('Job/victim').spec!.suspend = false;
+    expect(await reasons('Job/victim')).toEqual([]);
+    expect(await reasons('Job/stuck')).toEqual(['PodsNotReady']);
+  });
+
+  test('a job is not said to lack a forecast because others of its group do', async () => {
+    cluster.forbidden = ['workloads'];
+    for (const diagnosis of cluster.report.status.diagnoses!) {
+      diagnosis.noForecast = 'Some jobs are too far back';
+    }
+    expect((await ask('Job/next')).waits).toMatchObject([{ noForecast: undefined }]);
+  });
+
+  test('an Event gives the preemption apart from the cause', async () => {
+    cluster.forbidden = ['admissionreports'];
+    const [{ verdict, preemption }] = (await ask('Job/victim')).waits;
+    expect(preemption).toContain('was preempted');
+    expect(verdict.message).not.toContain('was preempted');
   });
 
   test.each([events, pods, reports, stacks, workloads])('$role lists each $kind', resource => {

@@ -17,12 +17,20 @@ import {
   findWorkload,
   fitsStage,
   isSameJob,
+  readEvent,
   Verdict,
   verdictFor,
-  verdictOfEvent,
 } from './lookup';
 import { events, Failure, Get, list, Listed, readReport } from './read';
-import { isQueued, isSuspended, namesOf, ownerOf, readWorkloads, referenceTo } from './workloads';
+import {
+  isQueued,
+  isResumed,
+  isSuspended,
+  namesOf,
+  ownerOf,
+  readWorkloads,
+  referenceTo,
+} from './workloads';
 
 /** Wait is one published cause. A job with several Workloads can have more than one. */
 export interface Wait {
@@ -81,6 +89,10 @@ function jobOf(page: Job, workload: Workload): ObjectReference {
   return name && isKind(name, 'Deployment') ? name : ownerOf(workload) ?? name;
 }
 
+function waitsForKueue(stage?: string): boolean {
+  return stage === 'Queue' || stage === 'Quota' || stage === 'Checks';
+}
+
 function matchesIn(report: AdmissionReport, page: Job, live?: Workload[]): Match[] {
   const matches: Match[] = [];
   for (const workload of live ?? []) {
@@ -96,7 +108,7 @@ function matchesIn(report: AdmissionReport, page: Job, live?: Workload[]): Match
       !live?.some(workload => isSameJob(jobOf(page, workload), job));
     const diagnosis =
       lacksWorkload && (findJob(report, job) ?? (!live && findExample(report, job)));
-    if (diagnosis) {
+    if (diagnosis && !(isResumed(page) && waitsForKueue(diagnosis.stage))) {
       matches.push({ diagnosis, job });
     }
   }
@@ -120,23 +132,30 @@ function waitsIn(report: AdmissionReport, matches: Match[]): Wait[] {
       time: lastUpdateTime,
       preemption: diagnosis.preempted?.find(other => isSameJob(other.job, job))?.message,
       forecast,
-      noForecast: forecast ? undefined : diagnosis.noForecast,
+      // Without its Workload, the job may be one of those in the group that have a forecast.
+      noForecast: workload && !forecast ? diagnosis.noForecast : undefined,
     };
   });
 }
 
-async function fromEvents(get: Get, page: Job, workload?: Workload): Promise<Listed<Wait>> {
+/** fromEvents takes the job's live Workloads, which are undefined if the user may not read them. */
+async function fromEvents(get: Get, page: Job, live?: Workload[]): Promise<Listed<Wait>> {
+  const workload = live?.find(workload => !isTrue(workload, 'Admitted'));
   const { uid, namespace } = (workload ?? page).metadata;
   const { items, failure } = await list<KubeEvent>(get, events, namespace, {
     fieldSelector: `involvedObject.uid=${uid},reportingComponent=kueuestack.io/diagnoser`,
   });
-  const last = items.sort((a, b) => a.lastTimestamp.localeCompare(b.lastTimestamp)).at(-1);
-  const verdict = last && verdictOfEvent(last);
-  if (!verdict || (workload && !fitsStage(workload, verdict.stage))) {
+  const last = items
+    .flatMap(event => readEvent(event) ?? [])
+    .sort((a, b) => a.time.localeCompare(b.time))
+    .at(-1);
+  const stage = last?.verdict.stage;
+  const current = workload ? fitsStage(workload, stage) : !live || stage === 'Submission';
+  if (!last || !current) {
     return { items: [], failure };
   }
   const job = workload ? jobOf(page, workload) : referenceTo(page);
-  return { items: [{ verdict, job, source: 'Event', time: last.lastTimestamp }] };
+  return { items: [{ ...last, job, source: 'Event' }] };
 }
 
 export async function readAnswer(get: Get, page: Job): Promise<Answer> {
@@ -148,7 +167,8 @@ export async function readAnswer(get: Get, page: Job): Promise<Answer> {
   const live = workloads.items
     .filter(workload => !isTrue(workload, 'Finished'))
     .sort((a, b) => a.metadata.creationTimestamp.localeCompare(b.metadata.creationTimestamp));
-  const matches = report && matchesIn(report, page, workloads.failure ? undefined : live);
+  const seen = workloads.failure ? undefined : live;
+  const matches = report && matchesIn(report, page, seen);
   const answer: Answer = {
     state: stateOf(page, live),
     waits: matches ? waitsIn(report, matches) : [],
@@ -161,8 +181,7 @@ export async function readAnswer(get: Get, page: Job): Promise<Answer> {
   }
   // Nothing withdraws an Event, so one is used only for a job that is seen to wait.
   if (unexplained && reports.failure?.why !== 'NotInstalled') {
-    const pending = live.find(workload => !isTrue(workload, 'Admitted'));
-    const { items, failure } = await fromEvents(get, page, pending);
+    const { items, failure } = await fromEvents(get, page, seen);
     answer.waits = items;
     // A user who may read the report has no need of the right on Events.
     if (failure?.why === 'Forbidden' && answer.failures.length > 0) {

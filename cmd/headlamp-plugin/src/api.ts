@@ -71,8 +71,8 @@ export interface Workload {
 export interface KubeEvent {
   metadata: Metadata;
   reason: string;
-  message: string;
-  lastTimestamp: string;
+  message?: string;
+  lastTimestamp?: string | null;
 }
 
 export interface Lease {

@@ -195,6 +195,22 @@ describe("a job's page", () => {
     expect(cluster.requests).toEqual([]);
   });
 
+  test('keeps trying after an answer that it cannot make sense of', async () => {
+    await openJob('Job/huge');
+    const logged = vi.spyOn(console, 'error').mockImplementation(() => {});
+    const { status } = cluster.report;
+    const { index } = status;
+    status.index = [7 as never];
+    await pass(pollInterval);
+    expect(text()).not.toContain('ExceedsMaxQuota');
+    expect(logged).toHaveBeenCalled();
+    logged.mockRestore();
+
+    status.index = index;
+    await pass(pollInterval);
+    expect(text()).toContain('ExceedsMaxQuota');
+  });
+
   test("never shows another job's answer", async () => {
     const page = await openJob('Job/huge');
     page.rerender(sectionsOf('Job/running')[1].section);

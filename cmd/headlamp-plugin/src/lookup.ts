@@ -102,13 +102,26 @@ export function verdictFor(diagnosis: Diagnosis, targets: ObjectReference[]): Ve
   return { ...verdict, message, fixes };
 }
 
-/** verdictOfEvent reads back an Event of the operator, which is "Outlook: cause. Fix (Actor): summary". */
-export function verdictOfEvent({ metadata, reason, message }: KubeEvent): Verdict {
+/** Told is what an Event of the operator says. */
+export interface Told {
+  verdict: Verdict;
+  preemption?: string;
+  time: string;
+}
+
+/** readEvent reads back "Outlook: [preemption. ]cause. Fix (Actor): summary". It is undefined for any other Event. */
+export function readEvent(event: KubeEvent): Told | undefined {
+  const { metadata, reason, message, lastTimestamp: time } = event;
   const annotation = (name: string) => metadata.annotations?.['kueuestack.io/' + name];
-  const outlook = annotation('outlook') ?? '';
-  const text = message.startsWith(outlook + ': ') ? message.slice(outlook.length + 2) : message;
+  const outlook = annotation('outlook');
+  if (!outlook || !message || !time) {
+    return undefined;
+  }
+  const all = message.startsWith(outlook + ': ') ? message.slice(outlook.length + 2) : message;
+  const [, preemption, text = all] =
+    (annotation('preempted-at') && /^(.*?)\. (.*)$/s.exec(all)) || [];
   const [, cause = text, actor, summary] = /^(.*)\. Fix \((\w+)\): (.*)$/s.exec(text) ?? [];
-  return {
+  const verdict = {
     reason,
     outlook,
     stage: annotation('stage'),
@@ -116,4 +129,5 @@ export function verdictOfEvent({ metadata, reason, message }: KubeEvent): Verdic
     message: cause,
     fixes: actor ? [{ actor, summary }] : [],
   };
+  return { verdict, preemption, time };
 }

@@ -16,7 +16,7 @@ export function usePolled<T>(
   interval = pollInterval
 ): T | undefined {
   const id = `${cluster}/${key}`;
-  const [loaded, setLoaded] = useState<{ id: string; value: T }>();
+  const [loaded, setLoaded] = useState<{ id: string; value?: T }>();
   const latest = useRef(load);
   latest.current = load;
 
@@ -24,9 +24,10 @@ export function usePolled<T>(
     let stopped = false;
     let timer: ReturnType<typeof setTimeout>;
     async function poll() {
-      const value = await latest.current(path =>
-        ApiProxy.clusterRequest(path, { cluster, timeout })
-      );
+      // A load that throws must neither end the polling nor leave its last result on show.
+      const value = await latest
+        .current(path => ApiProxy.clusterRequest(path, { cluster, timeout }))
+        .catch(error => void console.error(error));
       if (!stopped) {
         setLoaded({ id, value });
         timer = setTimeout(poll, interval);

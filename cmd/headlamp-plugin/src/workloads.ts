@@ -26,7 +26,14 @@ export function isSuspended({ spec }: Job): boolean {
   return Boolean(spec?.suspend || spec?.runPolicy?.suspend || gated);
 }
 
-export function controllerOf(object: Pick<Job, 'metadata'>): OwnerReference | undefined {
+/** isResumed says that Kueue has let the job start. An elastic job can go on to wait for more. */
+export function isResumed(job: Job): boolean {
+  return (
+    job.spec?.suspend === false && !isKind(job, 'CronJob') && !mark(job.metadata, 'elastic-job')
+  );
+}
+
+function controllerOf(object: Pick<Job, 'metadata'>): OwnerReference | undefined {
   return object.metadata.ownerReferences?.find(owner => owner.controller);
 }
 
