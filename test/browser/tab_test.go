@@ -175,10 +175,11 @@ func (b *tab) sees(selector string, phrases ...string) (text string) {
 	return text
 }
 
-// until waits until a function in the page returns true.
+// until waits until a function in the page returns a truthy value.
 func (b *tab) until(function string, args ...any) {
 	b.e.T.Helper()
-	if err := b.patient().Wait(rod.Eval(function, args...)); err != nil {
+	// Wait takes nothing but true for true, not even an element that was found.
+	if err := b.patient().Wait(rod.Eval("(...args) => Boolean(("+function+")(...args))", args...)); err != nil {
 		b.e.T.Fatalf("Waiting for %s %v: %v", function, args, err)
 	}
 }
