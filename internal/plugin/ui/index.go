@@ -86,7 +86,7 @@ func flavorsPage(m *model, r *http.Request) page {
 
 func (m *model) clusterQueueEntry(name, flavor string) entry {
 	e := m.quotaEntry(m.Result.Quota(name), flavor)
-	e.Jobs, e.Problems = jobCounts(m.byClusterQueue[name]), m.clusterQueueProblems(name)
+	e.Jobs, e.Problems = jobCounts(m.byClusterQueue[name])+m.inOwnNamespace(), m.clusterQueueProblems(name)
 	return e
 }
 
@@ -123,6 +123,14 @@ func jobCounts(jobs []*job) string {
 		}
 	}
 	return cmp.Or(strings.Join(parts, ", "), "No jobs")
+}
+
+// inOwnNamespace ends a count of jobs for a user who cannot see those of others.
+func (m *model) inOwnNamespace() string {
+	if m.Namespace == "" {
+		return ""
+	}
+	return " in namespace " + m.Namespace
 }
 
 // queuesWith lists, in order, the ClusterQueues that offer a flavor.

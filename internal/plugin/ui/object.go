@@ -40,6 +40,8 @@ type object struct {
 	Cohorts      cohortTree
 	Rows         []row
 	AllRows      link
+	// NoRows stands in for the Rows where there are none.
+	NoRows string
 }
 
 type fact struct {
@@ -78,7 +80,7 @@ func (m *model) objectPage(o object, scope url.Values) page {
 			c.Tone, c.Detail, c.Text = toneNeutral, "", "Kueue does not report the cause above."
 		}
 	}
-	o.Work, o.Rows = m.workOf(jobs, scope), m.rows(first)
+	o.Work, o.Rows, o.NoRows = m.workOf(jobs, scope), m.rows(first), "No job"+m.inOwnNamespace()+" uses it."
 	o.AllRows = link{"All " + headline.Number(len(jobs)), withQuery("/workloads", scope)}
 	return page{template: "object", Title: o.Kind.Text + " " + o.Name, Section: sectionQueues, Content: o}
 }

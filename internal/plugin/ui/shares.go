@@ -33,7 +33,7 @@ func (m *model) sharesIn(cohort *quota.Node) *shares {
 	s := &shares{Meaning: "A share is what a member borrows, in thousandths of what the cohort can lend, divided by its weight. "}
 	switch settings := m.State.Settings; {
 	case settings == nil:
-		s.Meaning += "Kueue's configuration was not found, so it may or may not go by the shares."
+		s.Meaning += "Kueue's configuration could not be read, so it may or may not go by the shares."
 	case settings.FairSharing == nil:
 		s.Meaning += "Fair sharing is off, so Kueue does not go by the shares."
 	default:

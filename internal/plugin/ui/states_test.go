@@ -41,11 +41,14 @@ func TestStates(t *testing.T) {
 			[]string{"Kueue is not installed"}},
 		"no rights at all": {func(r *observation) { r.Namespace = "default"; forbid(cluster.KindWorkload)(r) }, "/", 403,
 			[]string{"You may not list Workloads", "namespace default", "-n"}},
-		"some rights":             {forbid(cluster.KindPod), "/", 200, []string{"no right to list pods"}},
-		"forbidden object":        {forbid(cluster.KindClusterQueue), "/clusterqueues/other", 403, []string{"You may not read ClusterQueue other"}},
-		"absent object":           {func(*observation) {}, "/clusterqueues/other", 404, []string{"ClusterQueue other does not exist"}},
-		"absent job":              {func(*observation) {}, "/jobs/vision/Job/other", 404, []string{"Kueue has no Job vision/other"}},
-		"another namespace":       {func(r *observation) { r.Namespace = "vision" }, "/jobs/other/Job/train", 403, []string{"You may not read Job other/train"}},
+		"some rights":       {forbid(cluster.KindPod), "/", 200, []string{"no right to list pods"}},
+		"forbidden object":  {forbid(cluster.KindClusterQueue), "/clusterqueues/other", 403, []string{"You may not read ClusterQueue other"}},
+		"absent object":     {func(*observation) {}, "/clusterqueues/other", 404, []string{"ClusterQueue other does not exist"}},
+		"absent job":        {func(*observation) {}, "/jobs/vision/Job/other", 404, []string{"Kueue has no Job vision/other"}},
+		"another namespace": {func(r *observation) { r.Namespace = "vision" }, "/jobs/other/Job/train", 403, []string{"You may not read Job other/train"}},
+		"a queue that others may use": {func(r *observation) {
+			r.State, r.Namespace = ct.State(ct.Flavor("plain", nil), ct.ClusterQueue("main", "", ct.Quota("plain", "cpu=1"))), "vision"
+		}, "/flavors/plain", 200, []string{"main No jobs in namespace vision", "No job in namespace vision uses it"}},
 		"absent map":              {func(*observation) {}, "/capacity/gone", 404, []string{"ResourceFlavor gone does not exist"}},
 		"a report that is behind": {func(r *observation) { r.Namespace, r.Published = "vision", &query.Published{} }, "/", 200, []string{"The causes may be old", "may not be running"}},
 		"an inactive queue that cannot be read": {func(r *observation) {
