@@ -2,6 +2,7 @@ package browser
 
 import (
 	"strings"
+	"sync"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,6 +10,7 @@ import (
 
 	ct "github.com/kueuestack/kueuestack/internal/cluster/clustertest"
 	"github.com/kueuestack/kueuestack/test/harness"
+	"github.com/kueuestack/kueuestack/test/sandbox"
 )
 
 func TestInactiveQueuesComeFirstThoughNoJobWaits(t *testing.T) {
@@ -51,6 +53,22 @@ func TestInactiveQueuesComeFirstThoughNoJobWaits(t *testing.T) {
 	b.sees("#conditions", "Active: True")
 	b.visit(b.root + "/")
 	b.sees("h1", "3 ClusterQueues admit nothing")
+}
+
+func TestAnOpenPageSaysThatKueueHasStopped(t *testing.T) {
+	e := harness.Shared(t)
+	address, _ := serve(t, e.Kubeconfig)
+	b := openTab(e, address)
+	b.sees("#source", "Live")
+
+	e.Scale(sandbox.KueueNamespace, sandbox.KueueDeployment, 0)
+	resume := sync.OnceFunc(func() { e.Scale(sandbox.KueueNamespace, sandbox.KueueDeployment, 1) })
+	defer resume()
+	b.sees("h1, #broken", "Kueue is down", "KueueUnavailable")
+	b.visit(b.root + "/workloads")
+	b.sees("#notices", "Kueue is down")
+	resume()
+	b.until(`() => !document.querySelector("#notices")`)
 }
 
 func TestKueueIsDownAndThereIsNoStack(t *testing.T) {
