@@ -18,6 +18,9 @@ func TestMistakesAroundQueueDefaultsHaveTheirLine(t *testing.T) {
 		{`cohort: c`, ``, true, `Did you mean "cohortName"?`},
 		{`cohortName: c`, `quotas: [{flavor: f, nominalQuota: {cpu: 1}, borrowingLimit: {cpu: 1}}]`, false, "repeat cohortName in this queue"},
 		{`namespaceSelector: {}`, `localQueues: [{name: l}]`, false, "repeat namespaceSelector in this queue"},
+		{`preemption: {reclaimWithinCohort: Any}`, `preemption: {borrowWithinCohort: {policy: LowerPriority}}`, false, "repeat preemption.reclaimWithinCohort in this queue"},
+		{`flavorFungibility: {whenCanBorrow: TryNextFlavor}`, `flavorFungibility: {preference: BorrowingOverPreemption}`, false, "repeat flavorFungibility.whenCanBorrow in this queue"},
+		{`quotas: [{flavor: f, nominalQuota: {cpu: 0}}, {flavor: g, nominalQuota: {cpu: 0}}]`, `quotas: [{flavor: f, nominalQuota: {cpus: 1}}]`, false, "if cpus is a typo"},
 	} {
 		objects, err := manifest.Parse("in.yaml", []byte(header+"  queueDefaults: {"+c.defaults+"}\n  queues: [{name: q, "+c.own+"}]\n  flavors: [{name: f}]\n"))
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kueuestack/kueuestack/internal/plugin/manifest"
+	"github.com/kueuestack/kueuestack/internal/stack/queues"
 )
 
 // patternHints put the schema's patterns into words. Each is known by a part that the ones after it lack.
@@ -91,8 +92,17 @@ func (r *review) typeHint(err *field.Error) string {
 
 // defaultsHint is for the rules of a queue that ask for a field which queueDefaults has.
 func (r *review) defaultsHint(err *field.Error) string {
-	for _, name := range []string{"cohortName", "namespaceSelector"} {
-		if _, inherited, _ := unstructured.NestedFieldNoCopy(r.object.Object, "spec", "queueDefaults", name); inherited && strings.Contains(err.Detail, "set "+name) {
+	if !strings.HasPrefix(err.Field, "spec.queues[") {
+		return ""
+	}
+	for words, name := range map[string]string{
+		"set cohortName":            "cohortName",
+		"set namespaceSelector":     "namespaceSelector",
+		"needs reclaimWithinCohort": "preemption.reclaimWithinCohort",
+		"only when whenCanBorrow":   "flavorFungibility.whenCanBorrow",
+	} {
+		path := strings.Split(queues.DefaultsPath+"."+name, ".")
+		if _, inherited, _ := unstructured.NestedFieldNoCopy(r.object.Object, path...); inherited && strings.Contains(err.Detail, words) {
 			return "The API server does not look at queueDefaults for this, so repeat " + name + " in this queue."
 		}
 	}

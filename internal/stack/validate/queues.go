@@ -20,7 +20,7 @@ import (
 
 func (c *checker) queue(queue *v1alpha1.Queue, path *field.Path) {
 	c.add(fieldcheck.Metadata(queue.Metadata, path)...)
-	c.quotas(queue.Quotas, path.Child("quotas"))
+	c.quotas(queue.Quotas, c.inherited, path.Child("quotas"))
 	c.queueBounds(queue.Quotas, path.Child("quotas"))
 	c.lendingWithinNominal(queue.Quotas, path.Child("quotas"))
 	c.limitsNeedCohort(queue, path.Child("quotas"))
@@ -133,7 +133,7 @@ func (c *checker) cohorts(cohorts []v1alpha1.Cohort, path *field.Path) {
 	for i, cohort := range cohorts {
 		path := path.Index(i)
 		c.add(fieldcheck.Metadata(cohort.Metadata, path)...)
-		c.quotas(cohort.Quotas, path.Child("quotas"))
+		c.quotas(cohort.Quotas, nil, path.Child("quotas"))
 		c.fairSharing(cohort.FairSharing, path)
 		// Kueue accepts a cycle, and then admits nothing in it. Each is reported once, at its first name.
 		if cycle := cycleThrough(cohort.Name, parents); cycle != nil && slices.Min(cycle) == cohort.Name {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/stack/queues"
+	"github.com/kueuestack/kueuestack/internal/text/prose"
 )
 
 // Kueue's bounds on the resource groups of one ClusterQueue or Cohort.
@@ -28,7 +29,10 @@ const (
 	maxResources  = 256
 )
 
-func (c *checker) quotas(quotas []v1alpha1.Quota, path *field.Path) {
+const maxTypos = 2
+
+// quotas checks those of a queue or cohort. inherited are those of queueDefaults, which the first entries were laid over.
+func (c *checker) quotas(quotas, inherited []v1alpha1.Quota, path *field.Path) {
 	seen := sets.New[string]()
 	for i := range quotas {
 		entry := &quotas[i]
@@ -40,7 +44,7 @@ func (c *checker) quotas(quotas []v1alpha1.Quota, path *field.Path) {
 		c.quota(entry, path.Index(i))
 	}
 	groups := queues.Groups(quotas)
-	c.overlaps(quotas, groups, path)
+	c.overlaps(quotas, inherited, groups, path)
 	c.groupBounds(quotas, groups, path)
 }
 
@@ -89,7 +93,7 @@ func (c *checker) lendingWithinNominal(quotas []v1alpha1.Quota, path *field.Path
 
 // overlaps refuses a resource that is in two groups. Filling in the zeros silently could stop a queue: a job takes
 // all the resources of a group from one flavor.
-func (c *checker) overlaps(quotas []v1alpha1.Quota, groups []queues.Group, path *field.Path) {
+func (c *checker) overlaps(quotas, inherited []v1alpha1.Quota, groups []queues.Group, path *field.Path) {
 	owners := map[corev1.ResourceName]queues.Group{}
 	for _, group := range groups {
 		at := slices.IndexFunc(group.Resources, func(name corev1.ResourceName) bool { return owners[name].Entries != nil })
@@ -102,10 +106,42 @@ func (c *checker) overlaps(quotas []v1alpha1.Quota, groups []queues.Group, path 
 		shared := group.Resources[at]
 		other := owners[shared]
 		cures := slices.Concat(zerosToAdd(quotas, group, other), zerosToAdd(quotas, other, group))
-		c.add(field.Forbidden(path.Index(group.Entries[0]).Child("nominalQuota"), fmt.Sprintf(
-			"flavors %s and %s both give %s, so they must list the same resources: %s",
-			quotas[other.Entries[0]].Flavor, quotas[group.Entries[0]].Flavor, shared, strings.Join(cures, ", and "))))
+		where, typo := blame(quotas, inherited, group, other, path)
+		c.add(field.Forbidden(where, fmt.Sprintf(
+			"flavors %s and %s both give %s, so they must list the same resources: %s%s",
+			quotas[other.Entries[0]].Flavor, quotas[group.Entries[0]].Flavor, shared, strings.Join(cures, ", and "), typo)))
 	}
+}
+
+// blame finds the entry that made two groups differ. A queue that misspells a default's resource or flavor adds a
+// new one, and would otherwise be told only to add the misspelling everywhere.
+func blame(quotas, inherited []v1alpha1.Quota, group, other queues.Group, path *field.Path) (where *field.Path, typo string) {
+	for _, i := range slices.Concat(group.Entries, other.Entries) {
+		if i >= len(inherited) {
+			continue
+		}
+		var known []string
+		for _, name := range queues.Resources(&inherited[i]) {
+			known = append(known, string(name))
+		}
+		for _, name := range queues.Resources(&quotas[i]) {
+			if !slices.Contains(known, string(name)) {
+				return path.Index(i), typoHint(string(name), known)
+			}
+		}
+	}
+	var flavors []string
+	for _, quota := range inherited {
+		flavors = append(flavors, quota.Flavor)
+	}
+	return path.Index(group.Entries[0]).Child("nominalQuota"), typoHint(quotas[group.Entries[0]].Flavor, flavors)
+}
+
+func typoHint(name string, inDefaults []string) string {
+	if at, typos := prose.Nearest(name, inDefaults, min(maxTypos, len(name)/3)); at >= 0 && typos > 0 {
+		return fmt.Sprintf(". Or, if %s is a typo, write %s as in queueDefaults", name, inDefaults[at])
+	}
+	return ""
 }
 
 // zerosToAdd words what the flavors of group lack of other's resources, if anything.

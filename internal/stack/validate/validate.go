@@ -23,7 +23,7 @@ func Stack(stack *v1alpha1.KueueStack) field.ErrorList {
 			"repeated in %d queues it comes to %d KiB, and the limit is %d KiB: shorten it, or split the queues over several stacks",
 			len(stack.Spec.Queues), size>>10, queues.MaxDefaultsSize>>10))}
 	}
-	return asWritten(&stack.Spec, faultsOf(&queues.WithDefaults(stack).Spec))
+	return asWritten(&stack.Spec, faultsOf(stack))
 }
 
 // asWritten lays each fault where its field is written. One in queueDefaults is given once, with the queues that have it.
@@ -47,9 +47,12 @@ func asWritten(spec *v1alpha1.KueueStackSpec, faults field.ErrorList) field.Erro
 	return kept
 }
 
-func faultsOf(spec *v1alpha1.KueueStackSpec) field.ErrorList {
-	path := field.NewPath("spec")
+func faultsOf(stack *v1alpha1.KueueStack) field.ErrorList {
+	spec, path := &queues.WithDefaults(stack).Spec, field.NewPath("spec")
 	c := &checker{errs: application.Validate(spec.Install)}
+	if defaults := stack.Spec.QueueDefaults; defaults != nil {
+		c.inherited = defaults.Quotas
+	}
 	for i := range spec.Flavors {
 		c.flavor(&spec.Flavors[i], path.Child("flavors").Index(i))
 	}
@@ -74,6 +77,10 @@ func faultsOf(spec *v1alpha1.KueueStackSpec) field.ErrorList {
 }
 
 // checker collects the faults of one stack.
-type checker struct{ errs field.ErrorList }
+type checker struct {
+	errs field.ErrorList
+	// inherited are the quotas of queueDefaults.
+	inherited []v1alpha1.Quota
+}
 
 func (c *checker) add(errs ...*field.Error) { c.errs = append(c.errs, errs...) }
