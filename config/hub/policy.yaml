@@ -24,6 +24,12 @@ spec:
   - expression: object.spec.project == variables.project
     messageExpression: "'set spec.install.argoCD.project to ' + variables.project + ', the only project that this cluster may use'"
     reason: Forbidden
+  # A sync can bring its own source or manifests, which Argo CD does not hold to the project's sourceRepos.
+  - expression: >-
+      (!has(object.operation) || (oldObject != null && object.?operation == oldObject.?operation)) &&
+      (!object.?status.?operationState.hasValue() || (oldObject != null && object.?status.?operationState == oldObject.?status.?operationState))
+    message: a cluster may not start or change a sync, which is left to Argo CD
+    reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -19,8 +19,9 @@ spec:
   flavors:
   - {name: h100, nodeLabels: {example.com/pool: h100}, topologyName: racks}
   - {name: a100, nodeLabels: {example.com/pool: a100}, topologyName: racks}
-  - name: burst # An autoscaler adds these nodes for each job.
+  - name: burst # An autoscaler adds these nodes for each job. They need the labels of the topology too.
     nodeLabels: {example.com/pool: burst}
+    topologyName: racks # If one flavor had no topology, a job that asks for none could use only that flavor.
     acknowledgedFindings: [FlavorMatchesNoNode, QuotaExceedsCapacity]
   admissionChecks:
   - name: burst-nodes

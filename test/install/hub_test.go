@@ -47,7 +47,7 @@ func TestCentralArgoCD(t *testing.T) {
 	defer f.hub.explainFailure()
 	for i, step := range []func(){
 		f.connect, f.addTeams, f.theRoleIsNarrow, f.theHubItselfIsRefused, f.namesakesKeepApart,
-		f.aWrongDestinationIsNotReady, f.theTeamsRunJobs, f.theHubGoesAway,
+		f.aWrongDestinationIsNotReady, f.onlyArgoCDSyncs, f.theTeamsRunJobs, f.aJobBursts, f.theHubGoesAway,
 	} {
 		start := time.Now()
 		step()
@@ -91,20 +91,24 @@ metadata: {name: %[1]s, namespace: argocd, labels: {argocd.argoproj.io/secret-ty
 stringData: {name: %[1]s, server: %[2]q, config: %[3]q}`, west, target.Server, access)
 }
 
-// addTeams gives the cluster the sample's namespaces, and racks of four nodes with 8 GPUs each.
+// addTeams gives the cluster the sample's namespaces and nodes.
 func (f *fleet) addTeams() {
 	for _, queue := range f.sample().Spec.Queues {
 		f.west.Create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: queue.Name, Labels: map[string]string{"team": queue.Name}}})
 	}
-	for pool, nodes := range map[string]int{"h100": 12, "a100": 8} {
-		for i := range nodes {
-			f.west.AddNode(sandbox.Node{
-				Name: fmt.Sprint(pool, "-", i), Capacity: harness.Resources("cpu", "192", "memory", "2Ti", "nvidia.com/gpu", "8"),
-				Labels: map[string]string{"example.com/pool": pool, "example.com/block": pool, "example.com/rack": fmt.Sprint(pool, "-", i/4)},
-			})
-		}
-	}
+	f.addPool("h100", 12)
+	f.addPool("a100", 8)
 	f.west.AddNode(sandbox.Node{Name: systemNode, Labels: map[string]string{"example.com/pool": systemNode}})
+}
+
+// addPool adds racks of four nodes with 8 GPUs each.
+func (f *fleet) addPool(pool string, nodes int) {
+	for i := range nodes {
+		f.west.AddNode(sandbox.Node{
+			Name: fmt.Sprint(pool, "-", i), Capacity: harness.Resources("cpu", "192", "memory", "2Ti", "nvidia.com/gpu", "8"),
+			Labels: map[string]string{"example.com/pool": pool, "example.com/block": pool, "example.com/rack": fmt.Sprint(pool, "-", i/4)},
+		})
+	}
 }
 
 func (f *fleet) sample() *v1alpha1.KueueStack {
@@ -192,6 +196,22 @@ func (f *fleet) aWrongDestinationIsNotReady() {
 	f.west.ready()
 }
 
+// onlyArgoCDSyncs needs an Application that has been synced. Clearing that record is how the operator retries.
+func (f *fleet) onlyArgoCDSyncs() {
+	const operation = `{"operation": {"sync": {"revision": "0.0.1"}}}`
+	as := f.hub.As(f.credentials())
+	for patch, refused := range map[string]bool{
+		operation: true,
+		`{"status": {"operationState": ` + operation + `}}`: true,
+		`{"status": {"operationState": null}}`:              false,
+	} {
+		got := as.Kubectl("patch", "application", westKueue, "-n", sandbox.ArgoCDNamespace, "--dry-run=server", "--type=merge", "-p", patch)
+		if strings.Contains(got.Stderr, "left to Argo CD") != refused || (got.ExitCode != 0) != refused {
+			f.hub.T.Errorf("%s is to be refused: %t, and gives %+v", patch, refused, got)
+		}
+	}
+}
+
 func (f *fleet) submitGang(team, name string, pods int32) *batchv1.Job {
 	job := harness.Job(team, name, "batch", harness.Pods(pods), harness.Requests("cpu", "8", "nvidia.com/gpu", "8"))
 	job.Spec.Template.Annotations = map[string]string{kueue.PodSetRequiredTopologyAnnotation: "example.com/rack"}
@@ -217,8 +237,29 @@ func (f *fleet) theTeamsRunJobs() {
 		f.west.T.Errorf("there are %d LocalQueues, and the findings are %+v", len(locals.Items), found)
 	}
 	f.west.WaitStarted(f.submitGang("analytics", "borrows-a-rack", 4))
+	plain := harness.Job("vision", "asks-for-no-topology", "batch", harness.Requests("nvidia.com/gpu", "8"))
+	f.west.Create(plain)
+	f.west.WaitStarted(plain)
 	f.submitGang("language", "larger-than-a-rack", 5)
 	f.expectBlocked("language", "larger-than-a-rack", v1alpha1.ReasonTopologyTooSmall)
+}
+
+// aJobBursts plays the autoscaler, for a pool that has no node yet.
+func (f *fleet) aJobBursts() {
+	job := harness.Job("speech", "bursts", "batch", harness.Requests("nvidia.com/gpu", "8"))
+	job.Spec.Template.Spec.NodeSelector = map[string]string{"example.com/pool": "burst"}
+	f.west.Create(job)
+	var request string
+	f.west.Eventually("a ProvisioningRequest", func() error {
+		if request = strings.TrimSpace(f.west.MustKubectl("get", "provisioningrequests", "-n", job.Namespace, "-o", "name")); request == "" {
+			return errors.New("there is none")
+		}
+		return nil
+	})
+	f.addPool("burst", 1)
+	f.west.MustKubectl("patch", request, "-n", job.Namespace, "--subresource=status", "--type=merge", "-p",
+		`{"status": {"conditions": [{"type": "Provisioned", "status": "True", "reason": "Provisioned", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"}]}}`)
+	f.west.WaitStarted(job)
 }
 
 func (f *fleet) theHubGoesAway() {
