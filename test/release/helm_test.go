@@ -9,8 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/test/harness"
@@ -46,7 +48,7 @@ func (h helm) test(dist string, takeOver ...string) {
 	}
 
 	// Of the ways to keep values, this one also keeps the earlier chart's defaults.
-	h.run("upgrade", "kueuestack", chart, "--reuse-values", "--wait")
+	h.run("upgrade", "kueuestack", chart, "--reuse-values", "--wait", "--set", "closedQueues.enabled=true")
 	e.Eventually("the CRD to be upgraded", knowsSuspend)
 	if image := managerImage(e); image != releaseImage {
 		t.Errorf("the manager is %s, want %s", image, releaseImage)
@@ -54,6 +56,7 @@ func (h helm) test(dist string, takeOver ...string) {
 	identities(e, "pods", "-n", sandbox.OperatorNamespace, "-l", "team=platform")
 	job := runMainJob(e, unpackPlugin(t, dist))
 	t.Run("ManagerRights", func(t *testing.T) { testManagerRights(e.For(t)) })
+	t.Run("ClosedQueues", func(t *testing.T) { testQueueCloses(e.For(t), job) })
 
 	running, stacks := keepsRunning(e, job), keepsStacks(e)
 	h.run("uninstall", "kueuestack")
@@ -66,6 +69,21 @@ func (h helm) test(dist string, takeOver ...string) {
 	h.run("uninstall", "kueuestack")
 	e.WaitGone(managerDeployment())
 	stacks("Helm took over from install.yaml")
+}
+
+// testQueueCloses needs the chart's admission policy. On a new cluster, that is installed before the CRD of the
+// LocalQueues that it reads.
+func testQueueCloses(e *harness.Env, job *batchv1.Job) {
+	probe := &kueue.Workload{ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: "probe"}, Spec: e.WorkloadOf(job).Spec}
+	e.WithStdin(stackYAML(e, job.Namespace, 3)+"    closed: true\n").MustKubectl("apply", "--server-side", "-f", "-")
+	e.Eventually("a new Workload to be refused", func() error {
+		if err := e.Client.Create(e.T.Context(), probe.DeepCopy(), client.DryRunAll); err == nil || !strings.Contains(err.Error(), "closed to new jobs") {
+			return errors.Join(errors.New("the policy does not refuse it"), err)
+		}
+		return nil
+	})
+	e.WithStdin(stackYAML(e, job.Namespace, 3)).MustKubectl("apply", "--server-side", "-f", "-")
+	e.Eventually("the queue to open", func() error { return e.Client.Create(e.T.Context(), probe.DeepCopy(), client.DryRunAll) })
 }
 
 // earlierChart is a chart of another version, whose CRD lacks spec.suspend.
