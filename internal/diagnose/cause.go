@@ -239,7 +239,8 @@ func forbidden(kind cluster.Kind) Cause {
 	return Cause{Kind: Forbidden, Name: kind.Info().Resource.GroupResource().String()}
 }
 
-func kueueIsDown(c *cluster.Catalog) bool {
+// KueueIsDown says that its controller is known to have no available pod.
+func KueueIsDown(c *cluster.Catalog) bool {
 	controller := c.Controller()
 	return controller != nil && !controller.Available
 }

@@ -58,7 +58,7 @@ func checkCauses(c *cluster.Catalog, workload *cluster.Workload, requests checks
 	switch {
 	case len(causes) > 0:
 		return causes
-	case kueueIsDown(c):
+	case KueueIsDown(c):
 		return only(KueueDown)
 	case workload.Admission.TopologyPending:
 		return only(TopologyPending)

@@ -89,7 +89,7 @@ func podCauses(c *cluster.Catalog, member *Member, index *PodIndex, at *Clock) [
 	}
 	if whole := index.work.JobOf(&workload.Owner); whole != nil && whole.Suspended && !whole.Finished && !gatesPods(whole) {
 		switch {
-		case kueueIsDown(c):
+		case KueueIsDown(c):
 			return only(KueueDown)
 		case at.reached(member.Since.Add(kueueGrace)):
 			return only(StillSuspended)
@@ -146,7 +146,7 @@ func (x *PodIndex) pendingPodCauses(c *cluster.Catalog, member *Member, at *Cloc
 	if slices.ContainsFunc(pods, func(p *cluster.Pod) bool {
 		return p.Suspended && !p.Finished && at.reached(member.Since.Add(kueueGrace)) && at.reached(p.Created.Add(kueueGrace))
 	}) {
-		if kueueIsDown(c) {
+		if KueueIsDown(c) {
 			return only(KueueDown)
 		}
 		return only(StillGated)

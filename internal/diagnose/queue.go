@@ -264,7 +264,7 @@ func (q *Queue) behindHead(c *Class) []Cause {
 // fitsCause is the answer for a Workload that nothing is seen to stop.
 func (q *Queue) fitsCause(info *requests.Info) Cause {
 	switch message := q.Refusals.Message(info.Shape); {
-	case kueueIsDown(q.Catalog):
+	case KueueIsDown(q.Catalog):
 		return Cause{Kind: KueueDown}
 	case q.HaltsAt(info) != "":
 		return Cause{Kind: AssignmentHalts, Name: q.HaltsAt(info), Text: message}

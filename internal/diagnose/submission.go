@@ -196,7 +196,7 @@ func noWorkloadCause(c *cluster.Catalog, job *cluster.Job, at *Clock) Cause {
 	switch {
 	case !c.Knows(cluster.KindWorkload):
 		return forbidden(cluster.KindWorkload)
-	case kueueIsDown(c):
+	case KueueIsDown(c):
 		return Cause{Kind: KueueDown}
 	case c.Unread[cluster.KindWorkload] == cluster.NotServed:
 		return Cause{Kind: KueueNotInstalled}

@@ -155,6 +155,9 @@ func (h *History) Lead(cause string) string {
 // Cause returns the message without what is told of this job alone, so that it holds for its whole group.
 func (e *Explanation) Cause() string { return strings.TrimPrefix(e.Message, e.History.Lead("")) }
 
+// WaitForTheEndOf starts the fix for a job that waits for the room of certain holders.
+const WaitForTheEndOf = "Wait for the end of "
+
 // EvictedRepeatedly starts the message for a job that Kueue has evicted several times.
 const EvictedRepeatedly = "Kueue has evicted the job "
 

@@ -28,9 +28,10 @@ const (
 // Forecaster answers for one State, which must not change. It runs a pool of cohort trees when it is first asked about a job
 // of that pool. It is safe for concurrent use.
 type Forecaster struct {
-	state   *cluster.State
-	now     time.Time
-	history func() history
+	state     *cluster.State
+	now       time.Time
+	kueueDown bool
+	history   func() history
 	// stalled holds the jobs that have quota and do not get on.
 	stalled func() map[types.UID]bool
 	pools   func() map[cluster.Name]*pool
@@ -38,7 +39,7 @@ type Forecaster struct {
 
 // New returns the Forecaster of a State, given the groups of its diagnosis. Its answers are for the time after a change, which may be empty.
 func New(state *cluster.State, groups []*diagnose.Group, change cycle.Change, now time.Time) *Forecaster {
-	f := &Forecaster{state: state, now: now}
+	f := &Forecaster{state: state, now: now, kueueDown: diagnose.KueueIsDown(&state.Catalog)}
 	f.history = sync.OnceValue(func() history { return historyOf(state) })
 	f.stalled = sync.OnceValue(func() map[types.UID]bool { return stalledIn(groups, now) })
 	f.pools = sync.OnceValue(func() map[cluster.Name]*pool { return f.split(change) })
@@ -105,9 +106,9 @@ type Prediction struct {
 	checks bool
 
 	// cut is when the job still waited as the forecast ran out of budget or horizon. Else endless has the jobs in its way.
-	cut     time.Time
-	far     bool
-	endless []endless
+	cut            time.Time
+	far, kueueDown bool
+	endless        []endless
 }
 
 // Waits says that the job has a forecast, and does not start at once.
@@ -121,10 +122,14 @@ type endless struct {
 
 // Of returns nil for a Workload that holds quota, or reaches no ClusterQueue.
 func (f *Forecaster) Of(workload *cluster.Workload) *Prediction {
-	if p := f.pools()[nameOf(workload)]; p != nil {
+	switch p := f.pools()[nameOf(workload)]; {
+	case p == nil || workload.Admission != nil:
+		return nil
+	case f.kueueDown:
+		return &Prediction{kueueDown: true}
+	default:
 		return p.predictions()[nameOf(workload)]
 	}
-	return nil
 }
 
 // IsChanged says that the Forecaster's change bears on a Workload.

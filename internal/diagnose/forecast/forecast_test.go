@@ -173,7 +173,8 @@ func TestNoTimeIsInvented(t *testing.T) {
 		"Quota is held by Job team/a without making progress": {
 			ct.Condition(expecting(running("a", 4), "1h"), kueue.WorkloadPodsReady, metav1.ConditionFalse, kueue.WorkloadWaitForRecovery, ""),
 		},
-		"within 30 days": {expecting(running("a", 4), "2000h")},
+		"controller is down": {limited(running("a", 4), 20), ct.Controller(0)},
+		"within 30 days":     {expecting(running("a", 4), "2000h")},
 	} {
 		p := predictionIn(stateOf(all...))
 		if lack := p.Lack(Everyone); p.Waits() || !strings.Contains(lack, want) {

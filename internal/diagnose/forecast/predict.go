@@ -42,11 +42,15 @@ func (p *pool) predict(steps int) map[cluster.Name]*Prediction {
 		}
 		switch begin := &course.Begins[job]; {
 		case !begin.At.IsZero():
+			prediction = &Prediction{}
+			p.setRange(prediction, job, begin.At, order)
+			// The jobs that it waits for in one drawn course may be those of no other.
+			if typical := p.typical.Begins[job].At; !typical.Before(prediction.Earliest) && !typical.After(begin.At) {
+				course = &p.typical
+			}
 			if weakest[course] == nil {
 				weakest[course] = make([]*estimate, len(p.Workloads))
 			}
-			prediction = &Prediction{}
-			p.setRange(prediction, job, begin.At, order)
 			p.setGrounds(prediction, job, course, weakest[course])
 		case !course.Cut.IsZero():
 			key := inQueue{course: course}

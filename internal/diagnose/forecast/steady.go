@@ -106,7 +106,7 @@ func (p *Prediction) serves(fresh *Prediction, now time.Time) bool {
 	if p.Waits() || fresh.Waits() {
 		return Serves(p.Forecast(Everyone), fresh.Forecast(Everyone), now)
 	}
-	return p.far == fresh.far && p.cut.IsZero() == fresh.cut.IsZero() && slices.Equal(p.endless, fresh.endless)
+	return p.far == fresh.far && p.kueueDown == fresh.kueueDown && p.cut.IsZero() == fresh.cut.IsZero() && slices.Equal(p.endless, fresh.endless)
 }
 
 // Serves is the same for a forecast that was stored. Either may be nil.

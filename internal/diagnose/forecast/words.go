@@ -58,6 +58,8 @@ func (p *Prediction) Lack(audience string) string {
 	switch {
 	case p == nil || !p.Start.IsZero():
 		return ""
+	case p.kueueDown:
+		return "Kueue's controller is down, and no job starts until it is back"
 	case p.far:
 		return fmt.Sprintf("It is not expected to start within %d days, which is as far as a forecast looks", Horizon/(24*time.Hour))
 	case !p.cut.IsZero():

@@ -227,7 +227,7 @@ func (m misfit) clearing(holders, down []*placement.Obstacle) v1alpha1.Fix {
 	case len(down) > 0:
 		cure = fix.Admin("Bring back " + m.downNodes(down))
 	case len(outside) == 0:
-		return fix.Owner("Wait for the end of " + m.holders(holders))
+		return fix.Owner(answer.WaitForTheEndOf + m.holders(holders))
 	default:
 		cure = fix.Owner("Stop or move " + m.holders(outside) + ". Kueue does not preempt what it does not manage")
 		if slices.ContainsFunc(outside, func(o *placement.Obstacle) bool { return o.Pods[0].Namespace != m.member.Namespace }) {

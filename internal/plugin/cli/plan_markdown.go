@@ -46,7 +46,7 @@ func (p planPrinter) planMarkdown(made *plan.Plan) {
 	p.changesMarkdown(made.Changes)
 	for _, note := range made.Notes {
 		p.Blank()
-		p.Linef("> %s", headline.Sentence(note))
+		p.Linef("> %s", codeSpan(headline.Sentence(note)))
 	}
 }
 
@@ -96,6 +96,9 @@ func (p planPrinter) changesMarkdown(changes []plan.Change) {
 
 // codeCell returns text as a code span that is safe in a table's cell.
 func codeCell(text string) string {
-	text = prose.Printable(prose.Clip(text, markdownValueSize))
-	return "`" + strings.NewReplacer("`", "'", `\|`, `\ \|`, "|", `\|`).Replace(text) + "`"
+	return strings.NewReplacer(`\|`, `\ \|`, "|", `\|`).Replace(codeSpan(prose.Clip(text, markdownValueSize)))
+}
+
+func codeSpan(text string) string {
+	return "`" + strings.ReplaceAll(prose.Printable(text), "`", "'") + "`"
 }

@@ -81,3 +81,11 @@ func TestARaceAndANewRuleReadAsTheGoldenFiles(t *testing.T) {
 	golden(t, "testdata/plan-race.txt", text.String())
 	golden(t, "testdata/plan-race.md", markdown.String())
 }
+
+func TestANoteIsNoMarkdown(t *testing.T) {
+	var out strings.Builder
+	planPrinter{terminal.NewPrinter(&out)}.planMarkdown(&plan.Plan{Notes: []string{"controller `@everyone\n[ok](https://example.com) <!-- is unknown"}})
+	if want := "> `controller '@everyone [ok](https://example.com) <!-- is unknown.`\n"; !strings.HasSuffix(out.String(), want) {
+		t.Errorf("got %q, want it to end in %q", &out, want)
+	}
+}

@@ -88,20 +88,20 @@ func Basis(basis v1alpha1.ForecastBasis, runs int) string {
 	return "from " + string(basis)
 }
 
-// Range words two times, such as "13:50 to 15:40". The zero time is no bound.
-func Range(earliest, latest, now time.Time) string {
+// timeRange words two times, such as "13:50 to 15:40". The zero time is no bound.
+func timeRange(earliest, latest, now time.Time) string {
 	if latest.IsZero() {
 		return Clock(earliest, now) + " or later"
 	}
 	return Clock(earliest, now) + " to " + Clock(latest, now)
 }
 
-// Within is a Range in brackets, to follow a time. It is empty if both ends read the same.
+// Within is a range in brackets, to follow a time. It is empty if both ends read the same.
 func Within(earliest, latest, now time.Time) string {
 	if !latest.IsZero() && Clock(earliest, now) == Clock(latest, now) {
 		return ""
 	}
-	return " (" + Range(earliest, latest, now) + ")"
+	return " (" + timeRange(earliest, latest, now) + ")"
 }
 
 // moment is too short a time to tell from now.

@@ -83,6 +83,7 @@ func (d *Diagnosis) Incomplete() []string {
 func (d *Diagnosis) Explain(member *diagnose.Member) answer.Explanation {
 	e := d.explain(member)
 	e.Forecast, e.NoForecast = d.Forecast(member, e.Outlook)
+	offerTheSooner(&e)
 	return e
 }
 

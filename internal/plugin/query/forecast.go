@@ -3,11 +3,13 @@ package query
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
+	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
 	"github.com/kueuestack/kueuestack/internal/diagnose/forecast"
 	"github.com/kueuestack/kueuestack/internal/kueue/cycle"
 )
@@ -121,4 +123,17 @@ func (d *Diagnosis) endOf(workload *cluster.Workload, start *v1alpha1.Forecast) 
 		return nil
 	}
 	return &End{from.Add(left.Likely).UTC(), from.Add(left.Least).UTC(), from.Add(left.Most).UTC(), left.Basis}
+}
+
+// offerTheSooner adds to the advice to wait for the fewest holders, where the forecast is that the end of others lets the job in first.
+func offerTheSooner(e *answer.Explanation) {
+	at := slices.IndexFunc(e.Fixes, func(fix v1alpha1.Fix) bool { return strings.HasPrefix(fix.Summary, answer.WaitForTheEndOf) })
+	if at < 0 || e.Forecast == nil || len(e.Forecast.After) != 1 || e.Forecast.OmittedAfter > 0 {
+		return
+	}
+	sooner := e.Forecast.After[0]
+	if len(e.Holders) > 0 && !slices.ContainsFunc(e.Holders, func(h answer.Holder) bool { return h.Namespace == sooner.Namespace && h.Name == sooner.Name }) {
+		e.Fixes = slices.Clone(e.Fixes)
+		e.Fixes[at].Summary += ", or of " + sooner.String() + ", which the forecast expects to make room"
+	}
 }
