@@ -143,8 +143,9 @@ sample: ## Play a day of a busy GPU cluster on real Kueue, and write it to docs/
 	go run ./test/cmd/sample docs/sample.json.gz
 
 .PHONY: bench
-bench: ## Measure against Kueue and kubectl. SIZES is a list of small, 1500, 15000, 50000 and distinct.
+bench: ## Measure against Kueue and kubectl. SIZES is a list of small, 1500, 15000, 50000, distinct, finished and racks.
 	go run ./test/bench -sizes $(or $(SIZES),small)
+	$(GO_TEST) -run '^$$' -bench OneDecision ./test/oracle
 
 .PHONY: bench-forecast
 bench-forecast: ## Measure forecasts on a trace of jobs. TRACE is a CSV file; without it, one is drawn.
@@ -152,7 +153,7 @@ bench-forecast: ## Measure forecasts on a trace of jobs. TRACE is a CSV file; wi
 
 .PHONY: soak
 soak: ## Churn for 20 minutes, and print the manager's memory and goroutines.
-	go run ./test/bench -sizes $(or $(SIZES),1500) -soak 20m
+	go run ./test/bench -sizes $(or $(SIZES),soak) -soak 20m
 
 .PHONY: sandbox-up
 sandbox-up: ## Start a local cluster to play with, and print its kubeconfig.

@@ -7,9 +7,7 @@ import (
 	"time"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
@@ -20,20 +18,13 @@ import (
 // stepTimeout ends a step that hangs.
 const stepTimeout = 15 * time.Minute
 
-// kueueConfig lets the manager's pod be created while Kueue, whose webhook fails closed, is stopped.
-const kueueConfig = `
-managedJobsNamespaceSelector:
-  matchExpressions:
-  - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, ` + sandbox.KueueNamespace + `, ` + sandbox.OperatorNamespace + `]}
-`
-
 // bench is one run on one cluster.
 type bench struct {
 	size size
 	// profiles is the folder for profiles of the churn, or empty for none.
 	profiles string
 	cluster  *sandbox.Cluster
-	table    table
+	results  *results
 
 	informerSync   time.Duration
 	manager, kueue sandbox.Process
@@ -52,33 +43,29 @@ type step struct {
 }
 
 func (b *bench) measurement(churn time.Duration) []step {
-	b.table.resultHeader()
 	return []step{
 		{name: "Applying the stack", run: b.measureStack},
 		{name: "Stopping Kueue and the manager", run: b.stopControllers},
 		{name: "Seeding etcd", run: b.seed},
-		{name: "Syncing a bare informer, a reflector and the Watcher", run: b.measureReaders},
+		{name: "Starting Kueue as a standby", run: b.startKueue},
+		{name: "Writing the counts of the queues", run: b.seedQueueStatus},
+		{name: "Syncing bare informers, a reflector and the Watcher", run: b.measureReaders},
 		{name: "Running kubectl and the plugin", run: b.measureCommands},
 		{name: "Starting the manager", run: b.measureColdStart},
-		{name: "Starting Kueue", run: b.startKueue},
+		{name: "Letting Kueue lead", run: b.letKueueLead},
 		{name: "Churning", run: func(ctx context.Context) error { return b.measureChurn(ctx, churn) }, lasts: churn},
 		{name: "Coming to rest", run: b.measureRest},
 		{name: "Totalling", run: b.measureTotals},
 	}
 }
 
-// run prints the table even if a step fails, since the rows so far were costly.
 func (b *bench) run(ctx context.Context, steps []step) error {
 	var err error
-	b.cluster, err = sandbox.Start(ctx, sandbox.Options{Kueue: true, KueueConfig: kueueConfig, Operator: true, Audit: true, Progress: os.Stderr})
+	b.cluster, err = sandbox.Start(ctx, sandbox.Options{Kueue: true, Operator: true, Audit: true, Progress: os.Stderr})
 	if err != nil {
 		return err
 	}
 	defer b.cluster.Stop()
-	if err := b.serveOneVersion(ctx); err != nil {
-		return err
-	}
-	defer func() { fmt.Printf("### %s\n\n%s\n", b.size, &b.table) }()
 	for _, step := range steps {
 		stepCtx, cancel := context.WithTimeout(ctx, step.lasts+stepTimeout)
 		done := programs.Step(os.Stderr, "%s", step.name)
@@ -91,14 +78,6 @@ func (b *bench) run(ctx context.Context, steps []step) error {
 		}
 	}
 	return nil
-}
-
-// serveOneVersion stops serving Workloads as v1beta1. The API server keeps a cache of each version, and fills that one
-// through Kueue's webhook: it would list etcd over and over while Kueue is stopped, and then charge Kueue for the conversions.
-func (b *bench) serveOneVersion(ctx context.Context) error {
-	crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: "workloads.kueue.x-k8s.io"}}
-	patch := `[{"op":"test","path":"/spec/versions/0/name","value":"v1beta1"},{"op":"replace","path":"/spec/versions/0/served","value":false}]`
-	return b.cluster.Client.Patch(ctx, crd, client.RawPatch(types.JSONPatchType, []byte(patch)))
 }
 
 // metrics allows for the moment that the scraper's new role takes to count.

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,18 +16,12 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
-
-	"github.com/kueuestack/kueuestack/api/v1alpha1"
 )
 
-const (
-	// churnPeriod is how often one admitted job ends and another is submitted.
-	churnPeriod = 200 * time.Millisecond
-	probes      = 5
-	probeLimit  = time.Minute
-)
+// churnPeriod is how often one admitted job finishes and another is submitted.
+const churnPeriod = 200 * time.Millisecond
 
-// churn ends the job that has been admitted longest and submits a new one, over and over, until the deadline.
+// churn finishes the job that has been admitted longest and submits a new one, over and over, until the deadline.
 // It returns how many it replaced.
 func (b *bench) churn(ctx context.Context, deadline time.Time) (int, error) {
 	admitted, stop, err := b.admissions(ctx)
@@ -40,25 +32,41 @@ func (b *bench) churn(ctx context.Context, deadline time.Time) (int, error) {
 	ticker := time.NewTicker(churnPeriod)
 	defer ticker.Stop()
 	replaced := 0
+	finishing, ctx := errgroup.WithContext(ctx)
 	for ; time.Now().Before(deadline) && ctx.Err() == nil; <-ticker.C {
 		select {
 		case job, open := <-admitted:
 			if !open {
-				return replaced, errors.Join(ctx.Err(), errors.New("the API server ended the watch of admissions, as it does after 30 to 60 minutes"))
+				return replaced, errors.Join(context.Cause(ctx), errors.New("the API server ended the watch of admissions, as it does after 30 to 60 minutes"))
 			}
-			var next client.Object = b.size.workload(b.size.workloads + replaced)
-			if b.size.distinct {
-				next = b.size.job(b.size.workloads + replaced)
+			var next client.Object = b.size.workload(b.size.seeded() + replaced)
+			if b.size.jobs {
+				next = b.size.job(b.size.seeded() + replaced)
 			}
-			gone := b.cluster.Client.Delete(ctx, job, client.PropagationPolicy(metav1.DeletePropagationBackground))
-			if err := errors.Join(client.IgnoreNotFound(gone), b.cluster.Client.Create(ctx, next)); err != nil {
-				return replaced, err
+			finishing.Go(func() error { return b.finish(ctx, job, deadline) })
+			if err := b.cluster.Client.Create(ctx, next); err != nil {
+				return replaced, errors.Join(err, context.Cause(ctx))
 			}
 			replaced++
 		default:
 		}
 	}
-	return replaced, ctx.Err()
+	return replaced, errors.Join(ctx.Err(), finishing.Wait())
+}
+
+// finish lets a Job's pods succeed. For a Workload with no Job, it writes what Kueue would.
+func (b *bench) finish(ctx context.Context, job client.Object, deadline time.Time) error {
+	if batch, is := job.(*batchv1.Job); is {
+		// A pod whose node is cordoned when the churn ends never runs.
+		ctx, cancel := context.WithDeadline(ctx, deadline)
+		defer cancel()
+		if err := b.cluster.FinishJob(ctx, batch); time.Now().Before(deadline) {
+			return err
+		}
+		return nil
+	}
+	patch := fmt.Appendf(nil, `[{"op":"add","path":"/status/conditions/-","value":%s}]`, mustJSON(finishedAt(metav1.Now())))
+	return b.cluster.Client.Status().Patch(ctx, job, client.RawPatch(types.JSONPatchType, patch))
 }
 
 // admissions yields each admitted job once: those that were seeded, and then those that Kueue admits.
@@ -109,6 +117,7 @@ func (b *bench) measureChurn(ctx context.Context, period time.Duration) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) { replaced, err = b.churn(groupCtx, deadline); return err })
 	group.Go(func() (err error) { delays, err = b.probe(groupCtx, deadline); return err })
+	group.Go(func() error { return b.changeNodes(groupCtx, deadline) })
 	if b.profiles != "" {
 		group.Go(func() error { return b.profile(groupCtx, period) })
 	}
@@ -124,72 +133,11 @@ func (b *bench) measureChurn(ctx context.Context, period time.Duration) error {
 		return errors.New("no change was timed; give -churn more time")
 	}
 	during := manager.age - managerBefore.age
-	other := "Kueue's controller"
-	if !b.kueueSettled {
-		other += ", with a backlog from its start"
-	}
-	b.table.ratio(fmt.Sprintf("CPU while %.1f jobs a second end and as many arrive", float64(replaced)/during.Seconds()),
-		cores(manager.cpu-managerBefore.cpu, during), cores(kueue.cpu-kueueBefore.cpu, during), other, 0.2)
+	b.results.note("Jobs that finish in a second of churn", fmt.Sprintf("%.1f", float64(replaced)/period.Seconds()))
+	b.results.ratio("Cores used under churn, against Kueue's controller", cores(manager.cpu-managerBefore.cpu, during), cores(kueue.cpu-kueueBefore.cpu, during), 0.2)
 	slices.Sort(delays)
 	p99 := delays[int(math.Ceil(0.99*float64(len(delays))))-1]
-	b.table.figure(fmt.Sprintf("From a change to its Blocked cause in status, p99 of %d", len(delays)),
-		fmt.Sprintf("%s (median %s)", elapsed(p99).text, elapsed(delays[len(delays)/2]).text), "≤ 2 s", p99 <= 2*time.Second)
+	b.results.figure("From a change to its Blocked cause in status, p99", "≤ 2 s",
+		fmt.Sprintf("%s (median of %d: %s)", elapsed(p99).text, len(delays), elapsed(delays[len(delays)/2]).text), p99 <= 2*time.Second)
 	return nil
-}
-
-// probe moves a few Workloads in and out of a queue that does not exist, and times how long the stack's status takes to say so.
-func (b *bench) probe(ctx context.Context, deadline time.Time) ([]time.Duration, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var latest atomic.Pointer[v1alpha1.KueueStack]
-	latest.Store(&v1alpha1.KueueStack{})
-	go func() {
-		// It ends with the context. Any other failure shows as a probe that never sees its change.
-		_ = b.watchStack(ctx, func(stack *v1alpha1.KueueStack) bool { latest.Store(stack); return false })
-	}()
-	delays := make([][]time.Duration, probes)
-	group, ctx := errgroup.WithContext(ctx)
-	for p := range probes {
-		group.Go(func() (err error) { delays[p], err = b.runProbe(ctx, p, deadline, &latest); return err })
-	}
-	err := group.Wait()
-	return slices.Concat(delays...), err
-}
-
-func (b *bench) runProbe(ctx context.Context, p int, deadline time.Time, latest *atomic.Pointer[v1alpha1.KueueStack]) ([]time.Duration, error) {
-	// It is too large ever to be admitted, so that its queue may always be changed.
-	workload := b.size.workload(p)
-	workload.Name, workload.Spec.PodSets[0].Count = fmt.Sprintf("probe-%d", p), 6000
-	if err := b.cluster.Client.Create(ctx, workload); err != nil {
-		return nil, err
-	}
-	var delays []time.Duration
-	for lost := true; time.Now().Before(deadline); lost = !lost {
-		queue := b.size.queue(p)
-		if lost {
-			queue = fmt.Sprintf("missing-%d", p)
-		}
-		patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"queueName":%q}}`, queue))
-		if err := errors.Join(pause(ctx, rand.N(time.Second)), b.cluster.Client.Patch(ctx, workload, patch)); err != nil {
-			return nil, err
-		}
-		changed := time.Now()
-		for lacksQueue(latest.Load(), workload.Name) != lost {
-			if time.Since(changed) > probeLimit {
-				return nil, fmt.Errorf("status did not show the change to %s within %s", workload.Name, probeLimit)
-			}
-			if err := pause(ctx, 10*time.Millisecond); err != nil {
-				return nil, err
-			}
-		}
-		delays = append(delays, time.Since(changed))
-	}
-	return delays, nil
-}
-
-func lacksQueue(stack *v1alpha1.KueueStack, workload string) bool {
-	return slices.ContainsFunc(stack.Status.Diagnoses, func(d v1alpha1.Diagnosis) bool {
-		return d.Reason == v1alpha1.ReasonLocalQueueNotFound &&
-			slices.ContainsFunc(d.Examples, func(example v1alpha1.ObjectReference) bool { return example.Name == workload })
-	})
 }

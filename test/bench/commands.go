@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/test/sandbox/programs"
 )
 
@@ -14,9 +16,6 @@ import (
 const asker = "asker"
 
 func (b *bench) measureCommands(ctx context.Context) error {
-	if !b.size.commands {
-		return nil
-	}
 	plugin, err := programs.Own(ctx, os.Stderr, "kubectl-kueuestack")
 	if err != nil {
 		return err
@@ -27,8 +26,15 @@ func (b *bench) measureCommands(ctx context.Context) error {
 	}
 	kubectl := filepath.Join(b.cluster.BinDir(), "kubectl")
 	env := []string{"KUBECONFIG=" + b.cluster.Kubeconfig, "KUBECACHEDIR=" + filepath.Join(b.cluster.Dir, "kubectl-cache")}
-	last := b.size.workload(b.size.workloads - 1)
-	var warmUp, table, asJSON, whyOne, whyAll usage
+	last, kind := b.size.workload(b.size.workloads-1), "workload/"
+	if b.size.jobs {
+		kind = "job/"
+	}
+	change := filepath.Join(b.cluster.Dir, "change.json")
+	if err := os.WriteFile(change, mustJSON(b.size.changedStack()), 0o600); err != nil {
+		return err
+	}
+	var warmUp, table, asJSON, whyOne, whyAll, queue, capacity, plan usage
 	for _, command := range []struct {
 		into    *usage
 		program string
@@ -37,20 +43,41 @@ func (b *bench) measureCommands(ctx context.Context) error {
 		{&warmUp, kubectl, []string{"get", "workload", last.Name, "-n", last.Namespace}}, // fills the discovery cache
 		{&table, kubectl, []string{"get", "workloads", "-A"}},
 		{&asJSON, kubectl, []string{"get", "workloads", "-A", "-o", "json"}},
-		{&whyOne, plugin, []string{"why", "workload/" + last.Name, "-n", last.Namespace, "--kubeconfig", asAsker}},
+		{&whyOne, plugin, []string{"why", kind + last.Name, "-n", last.Namespace, "--kubeconfig", asAsker}},
 		{&whyAll, plugin, []string{"why", "-A"}},
+		{&queue, plugin, []string{"queue", "-A"}},
+		{&capacity, plugin, []string{"capacity"}},
+		{&plan, plugin, []string{"plan", "-f", change}},
 	} {
 		if *command.into, err = measure(ctx, env, command.program, command.args...); err != nil {
 			return err
 		}
 	}
-	b.table.ratio("`why` for one job, time", elapsed(whyOne.age), elapsed(table.age), "`kubectl get workloads -A`", b.size.target(0.1))
+	b.results.ratio("`why` for one job, against `kubectl get workloads -A`", elapsed(whyOne.age), elapsed(table.age), 0.1)
 	if err := b.countLists(); err != nil {
 		return err
 	}
-	b.table.ratio("`why -A`, time", elapsed(whyAll.age), elapsed(asJSON.age), "the same with `-o json`", b.size.target(0.5))
-	b.table.ratio("`why -A`, peak RSS", memory(whyAll.peakRSS), memory(asJSON.peakRSS), "the same with `-o json`", b.size.target(0.125))
+	compare := func(command string, used usage) {
+		b.results.ratio("`"+command+"`, time, against the same with `-o json`", elapsed(used.age), elapsed(asJSON.age), 0.5)
+		b.results.ratio("`"+command+"`, peak RSS, against the same", memory(used.peakRSS), memory(asJSON.peakRSS), 0.2)
+	}
+	compare("why -A", whyAll)
+	compare("queue -A", queue)
+	compare("capacity", capacity)
+	compare("plan", plan)
 	return nil
+}
+
+// changedStack doubles the quota of one queue.
+func (s size) changedStack() *v1alpha1.KueueStack {
+	stack := s.stack()
+	stack.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(string(cluster.KindStack)))
+	quota := stack.Spec.Queues[0].Quotas[0].NominalQuota
+	for name, amount := range quota {
+		amount.Mul(2)
+		quota[name] = amount
+	}
+	return stack
 }
 
 // countLists shows the load on the API server, which time does not where etcd is new enough for the cache to serve any list.
@@ -71,7 +98,6 @@ func (b *bench) countLists() error {
 	if passes == 0 {
 		return errors.New("`why` did not look for the holders of quota, so its time would mean nothing")
 	}
-	b.table.figure("`why` for one job, lists that go through every Workload", fmt.Sprint(passes), "1", passes == 1)
-	b.table.figure("`why` for one job, lists of Workloads that may need etcd", fmt.Sprint(uncached), "0", uncached == 0)
+	b.results.figure("Its lists of all Workloads, and those that may need etcd", "1, 0", fmt.Sprintf("%d, %d", passes, uncached), passes == 1 && uncached == 0)
 	return nil
 }

@@ -53,20 +53,22 @@ func run(ctx context.Context) error {
 		chosen = append(chosen, sizes[i])
 	}
 	fmt.Printf("Measured on %s.\n\n", machine())
+	all := &results{}
+	if *soak == 0 {
+		// The table is printed even if a step fails, since the figures so far were costly.
+		defer func() { fmt.Print(all) }()
+	}
 	for _, size := range chosen {
-		b := &bench{size: size, profiles: *profiles}
-		var steps []step
-		if *soak > 0 {
-			steps = b.soak(*soak)
-		} else {
+		all.sizes = append(all.sizes, size)
+		b := &bench{size: size, profiles: *profiles, results: all}
+		steps := b.soak(*soak)
+		if *soak == 0 {
+			b.measureEngine()
 			steps = b.measurement(*churn)
 		}
 		if err := b.run(ctx, steps); err != nil {
 			return fmt.Errorf("size %s: %w", size.name, err)
 		}
-	}
-	if *soak == 0 {
-		measureEngine()
 	}
 	return nil
 }

@@ -5,9 +5,13 @@ import (
 	"fmt"
 	"os"
 
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/clientcmd"
@@ -31,9 +35,8 @@ func (b *bench) measureReaders(ctx context.Context) error {
 		}
 	}
 	b.informerSync = used["informer"].age
-	const other = "client-go's reflector with a transform"
-	b.table.ratio("The first list of Workloads, time", elapsed(used["watcher"].age), elapsed(used["reflector"].age), other, 0)
-	b.table.ratio("The first list of Workloads, peak RSS", memory(used["watcher"].peakRSS), memory(used["reflector"].peakRSS), other, 0)
+	b.results.ratio("The first list of Workloads, against client-go's reflector with a transform", elapsed(used["watcher"].age), elapsed(used["reflector"].age), 0)
+	b.results.ratio("Its peak RSS, against the same", memory(used["watcher"].peakRSS), memory(used["reflector"].peakRSS), 0)
 	return nil
 }
 
@@ -43,7 +46,20 @@ func syncReader(ctx context.Context, reader string) error {
 		return err
 	}
 	switch reader {
-	case "informer": // The least that any controller of Workloads must do.
+	case "informer": // The least that any controller of the large kinds must do.
+		builtIn := rest.CopyConfig(config)
+		builtIn.QPS, builtIn.ContentType = -1, runtime.ContentTypeProtobuf
+		clientset, err := kubernetes.NewForConfig(builtIn)
+		if err != nil {
+			return err
+		}
+		all := fields.Everything()
+		others := []cache.InformerSynced{
+			runInformer(ctx, cache.NewListWatchFromClient(clientset.BatchV1().RESTClient(), "jobs", "", all), &batchv1.Job{}),
+			runInformer(ctx, cache.NewListWatchFromClient(clientset.CoreV1().RESTClient(), "pods", "", all), &corev1.Pod{}),
+			runInformer(ctx, cache.NewListWatchFromClient(clientset.CoreV1().RESTClient(), "nodes", "", all), &corev1.Node{}),
+		}
+		defer cache.WaitForCacheSync(ctx.Done(), others...)
 		return syncInformer(ctx, config, nil)
 	case "reflector": // What the Watcher does, by client-go's means.
 		state := cluster.NewState()
@@ -59,6 +75,7 @@ func syncReader(ctx context.Context, reader string) error {
 		if err != nil {
 			return err
 		}
+		watcher.TrimFinished()
 		go func() { _ = watcher.Start(ctx) }() // It returns only nil.
 		return watcher.WaitForSync(ctx, cluster.KindWorkload)
 	default:
@@ -81,4 +98,10 @@ func syncInformer(ctx context.Context, config *rest.Config, transform cache.Tran
 	go informer.RunWithContext(ctx)
 	cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
 	return ctx.Err()
+}
+
+func runInformer(ctx context.Context, source cache.ListerWatcher, kind runtime.Object) cache.InformerSynced {
+	informer := cache.NewSharedIndexInformer(source, kind, 0, nil)
+	go informer.RunWithContext(ctx)
+	return informer.HasSynced
 }

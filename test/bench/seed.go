@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path"
 	"time"
@@ -14,10 +16,12 @@ import (
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 )
 
-// seedBatch keeps a transaction within etcd's limit of 128 operations, with a Job for each Workload.
-const seedBatch = 64
+// seedBatch is etcd's limit of operations in a transaction.
+const seedBatch = 128
 
-// seed writes the Workloads straight into the sandbox's etcd, which is many times quicker than creating them.
+var etcdPrefixes = map[string]string{"Node": "minions", "Pod": "pods", "Job": "jobs", "Workload": "kueue.x-k8s.io/workloads"}
+
+// seed writes the objects straight into the sandbox's etcd, which is many times quicker than creating them.
 // It returns once the API server's cache holds them all.
 func (b *bench) seed(ctx context.Context) error {
 	etcd, err := clientv3.New(clientv3.Config{Endpoints: []string{b.cluster.EtcdEndpoint}, Context: ctx})
@@ -25,30 +29,37 @@ func (b *bench) seed(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = etcd.Close() }()
-	created := time.Now().Add(-10 * time.Minute)
-	for first := 0; first < b.size.workloads; first += seedBatch {
-		var puts []clientv3.Op
-		for i := first; i < min(first+seedBatch, b.size.workloads); i++ {
-			workload, job := b.size.stored(i, created.Add(time.Duration(i)*time.Millisecond))
-			if job != nil {
-				puts = append(puts, put("jobs", job))
-			}
-			puts = append(puts, put("kueue.x-k8s.io/workloads", workload))
-		}
-		if _, err := etcd.Txn(ctx).Then(puts...).Commit(); err != nil {
-			return fmt.Errorf("writing to etcd: %w", err)
-		}
-	}
-	if err := b.seedQueueStatus(ctx); err != nil {
+	var puts []clientv3.Op
+	flush := func() error {
+		_, err := etcd.Txn(ctx).Then(puts...).Commit()
+		puts = puts[:0]
 		return err
 	}
-	last := b.size.workload(b.size.workloads - 1)
-	return b.cluster.WaitFor(ctx, "the API server's cache", func(ctx context.Context) error {
-		return b.cluster.Client.Get(ctx, client.ObjectKeyFromObject(last), &kueue.Workload{}, &client.GetOptions{Raw: &metav1.GetOptions{ResourceVersion: "0"}})
+	for object := range b.size.objects(time.Now()) {
+		if puts = append(puts, put(object)); len(puts) == seedBatch {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return errors.Join(flush(), b.awaitCache(ctx, "v1beta2"))
+}
+
+// awaitCache waits until the API server's cache of one version of Workloads has the last that was seeded.
+func (b *bench) awaitCache(ctx context.Context, version string) error {
+	last := b.size.workload(b.size.seeded() - 1)
+	return b.cluster.WaitFor(ctx, "the API server's cache of "+version, func(ctx context.Context) error {
+		// While a cache fills, a get would go to etcd. A list of all waits.
+		found, err := b.cluster.Clientset.Discovery().RESTClient().Get().AbsPath("/apis", kueue.SchemeGroupVersion.Group, version, "namespaces", last.Namespace, "workloads").
+			Param("resourceVersion", "0").Param("fieldSelector", "metadata.name="+last.Name).DoRaw(ctx)
+		if err == nil && !bytes.Contains(found, []byte(last.Name)) {
+			return errors.New("it is behind")
+		}
+		return err
 	})
 }
 
-// seedQueueStatus writes the counts that Kueue would, were it running. The plugin chooses by them what to read,
+// seedQueueStatus writes the counts that Kueue would, were it the leader. The plugin chooses by them what to read,
 // and would find little to do among queues that say that they are empty.
 func (b *bench) seedQueueStatus(ctx context.Context) error {
 	status := fmt.Appendf(nil, `{"status":{"reservingWorkloads":%[1]d,"admittedWorkloads":%[1]d,"pendingWorkloads":%[2]d}}`,
@@ -66,7 +77,8 @@ func (b *bench) seedQueueStatus(ctx context.Context) error {
 	return nil
 }
 
-func put(prefix string, object client.Object) clientv3.Op {
+func put(object client.Object) clientv3.Op {
+	prefix := etcdPrefixes[object.GetObjectKind().GroupVersionKind().Kind]
 	return clientv3.OpPut(path.Join("/registry", prefix, object.GetNamespace(), object.GetName()), string(mustJSON(object)))
 }
 

@@ -18,8 +18,12 @@ import (
 
 // applyStack returns how long the stack took to turn Ready.
 func (b *bench) applyStack(ctx context.Context) (time.Duration, error) {
+	namespaces := []string{services}
 	for i := range b.size.namespaces() {
-		if err := b.cluster.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: b.size.namespace(i)}}); err != nil {
+		namespaces = append(namespaces, b.size.namespace(i))
+	}
+	for _, name := range namespaces {
+		if err := b.cluster.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
 			return 0, err
 		}
 	}
@@ -53,7 +57,7 @@ func (b *bench) measureStack(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	b.table.figure(fmt.Sprintf("A stack of %d queues turns Ready", b.size.queues), elapsed(took).text, "It does", true)
+	b.results.note("The stack turns Ready", elapsed(took).text)
 
 	edited := time.Now()
 	stack := &v1alpha1.KueueStack{ObjectMeta: metav1.ObjectMeta{Name: stackName}}
@@ -71,6 +75,6 @@ func (b *bench) measureStack(ctx context.Context) error {
 			objects++
 		}
 	}
-	b.table.figure("Queue objects written after editing one queue", fmt.Sprint(objects), "1", objects == 1)
+	b.results.figure("Queue objects written after editing one queue", "1", fmt.Sprint(objects), objects == 1)
 	return err
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"time"
 )
@@ -16,13 +18,56 @@ func (t *table) header(cells ...string) {
 
 func (t *table) row(cells ...string) { t.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
 
-func (t *table) resultHeader() {
-	t.header("Figure", "KueueStack", "Compared with", "Ratio", "Target", "Met")
+// results has a row for each figure, and a column for each size.
+type results struct {
+	sizes []size
+	rows  []*resultRow
 }
 
-// figure is a row that has nothing to compare with.
-func (t *table) figure(name, value, target string, met bool) {
-	t.row(name, value, "", "", target, verdict(met))
+type resultRow struct {
+	figure, target string
+	bySize         map[string]string
+}
+
+// figure adds to the column of the last size. A value that misses its target is bold.
+func (r *results) figure(name, target, value string, met bool) {
+	at := slices.IndexFunc(r.rows, func(row *resultRow) bool { return row.figure == name })
+	if at < 0 {
+		at, r.rows = len(r.rows), append(r.rows, &resultRow{name, target, map[string]string{}})
+	}
+	if !met {
+		value = "**" + value + "**"
+	}
+	r.rows[at].bySize[r.sizes[len(r.sizes)-1].name] = value
+	fmt.Fprintf(os.Stderr, "  %s: %s\n", name, value)
+}
+
+func (r *results) note(name, value string) { r.figure(name, "", value, true) }
+
+// ratio is met when ours is at most limit times the other. A limit of 0 is no target.
+func (r *results) ratio(name string, ours, other side, limit float64) {
+	ratio, target := ours.value/other.value, ""
+	if limit > 0 {
+		target = fmt.Sprintf("≤ %g", limit)
+	}
+	r.figure(name, target, fmt.Sprintf("%.2f (%s, %s)", ratio, ours.text, other.text), limit == 0 || ratio <= limit || !r.sizes[len(r.sizes)-1].hasTargets())
+}
+
+func (r *results) String() string {
+	var t table
+	cells := []string{"Figure", "Target"}
+	for _, s := range r.sizes {
+		cells = append(cells, "`"+s.name+"`")
+	}
+	t.header(cells...)
+	for _, row := range r.rows {
+		cells = append(cells[:0], row.figure, row.target)
+		for _, s := range r.sizes {
+			cells = append(cells, row.bySize[s.name])
+		}
+		t.row(cells...)
+	}
+	return t.String()
 }
 
 // side is one half of a ratio.
@@ -31,35 +76,18 @@ type side struct {
 	text  string
 }
 
-// ratio is a row that is met when ours is at most limit times the other. A limit of 0 is no target.
-func (t *table) ratio(name string, ours, other side, otherName string, limit float64) {
-	ratio := ours.value / other.value
-	target, met := "", ""
-	if limit > 0 {
-		target, met = fmt.Sprintf("≤ %g", limit), verdict(ratio <= limit)
-	}
-	t.row(name, ours.text, other.text+", "+otherName, fmt.Sprintf("%.3f", ratio), target, met)
-}
-
-func verdict(met bool) string {
-	if met {
-		return "yes"
-	}
-	return "**no**"
-}
-
 func memory(bytes uint64) side {
 	return side{float64(bytes), fmt.Sprintf("%.0f MiB", float64(bytes)/(1<<20))}
 }
 
 func elapsed(d time.Duration) side {
 	if d < time.Second {
-		return side{d.Seconds(), fmt.Sprintf("%.1f ms", d.Seconds()*1000)}
+		return side{d.Seconds(), fmt.Sprintf("%.3g ms", d.Seconds()*1000)}
 	}
-	return side{d.Seconds(), fmt.Sprintf("%.2f s", d.Seconds())}
+	return side{d.Seconds(), fmt.Sprintf("%.3g s", d.Seconds())}
 }
 
 func cores(cpu, during time.Duration) side {
 	share := cpu.Seconds() / during.Seconds()
-	return side{share, fmt.Sprintf("%.3f cores", share)}
+	return side{share, fmt.Sprintf("%.3f", share)}
 }

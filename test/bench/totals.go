@@ -58,20 +58,20 @@ func (b *bench) measureRest(ctx context.Context) error {
 		return err
 	}
 	writes, err := b.writesSince(since)
-	note := ""
 	if backlog > 0 {
 		writes = slices.DeleteFunc(writes, func(w sandbox.Write) bool { return w.Resource == "events" })
-		note = fmt.Sprintf(", besides a backlog of %g Events", backlog)
 	}
+	count := fmt.Sprint(len(writes))
 	if len(writes) > 0 {
-		note += fmt.Sprintf("; the first was a %s of %s %s", writes[0].Verb, writes[0].Resource, writes[0].Name)
+		count += fmt.Sprintf(", first of %s", writes[0].Resource)
 	}
-	if !idle {
-		note += "; Kueue never came to rest, so it was stopped"
-	}
-	b.table.figure(fmt.Sprintf("Writes in %s at rest", restPeriod), fmt.Sprint(len(writes))+note, "0", len(writes) == 0)
+	b.results.figure(fmt.Sprintf("Writes in %s at rest", restPeriod), "0", count, len(writes) == 0)
+	b.results.note("First Events that were yet to be written then", fmt.Sprint(backlog))
+	b.results.note("Kueue was idle before churn, and after it", yesOrNo[b.kueueSettled]+", "+yesOrNo[idle])
 	return err
 }
+
+var yesOrNo = map[bool]string{true: "yes", false: "no"}
 
 func (b *bench) measureTotals(ctx context.Context) error {
 	metrics, metricsErr := b.metrics(ctx)
@@ -83,12 +83,12 @@ func (b *bench) measureTotals(ctx context.Context) error {
 	}
 	waiting := metrics.Sum("kueuestack_waiting_workloads")
 	unknown := metrics.Sum("kueuestack_waiting_workloads", "reason", v1alpha1.ReasonUnknown)
-	b.table.figure("Waiting Workloads with a cause other than `Unknown`", fmt.Sprintf("%g of %g", waiting-unknown, waiting), "All", waiting > 0 && unknown == 0)
-	b.table.ratio("Peak RSS, start-up included", memory(manager.peakRSS), memory(b.kueueAtEnd.peakRSS), "Kueue's controller", b.size.target(0.25))
+	b.results.figure("Waiting Workloads whose cause is `Unknown`", "0", fmt.Sprint(unknown), waiting > 0 && unknown == 0)
+	b.results.ratio("Peak RSS, against Kueue's controller", memory(manager.peakRSS), memory(b.kueueAtEnd.peakRSS), 0.2)
 	most := mostInASecond(writes)
-	b.table.figure("Most writes in one second, Events included", fmt.Sprint(most), fmt.Sprintf("≤ %d", writeCeiling), most <= writeCeiling)
+	b.results.figure("Most writes in one second, Events included", fmt.Sprintf("≤ %d", writeCeiling), fmt.Sprint(most), most <= writeCeiling)
 	status := len(mustJSON(stack.Status))
-	b.table.figure("Size of the stack's status", fmt.Sprintf("%.1f KiB", float64(status)/1024), "< 64 KiB", status < 64<<10)
+	b.results.figure("Size of the stack's status", "< 64 KiB", fmt.Sprintf("%.0f KiB", float64(status)/1024), status < 64<<10)
 	return nil
 }
 

@@ -57,6 +57,17 @@ func (k *Kubelet) report(ctx context.Context, pod *corev1.Pod, s state) error {
 
 func writeStatus(ctx context.Context, client kubernetes.Interface, old *corev1.Pod, s state) error {
 	pod := old.DeepCopy()
+	if setStatus(pod, s); equality.Semantic.DeepEqual(old.Status, pod.Status) {
+		return nil
+	}
+	_, err := client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
+	return err
+}
+
+// SetRunning gives a pod the status that a Kubelet would write.
+func SetRunning(pod *corev1.Pod) { setStatus(pod, imaginedState(pod)) }
+
+func setStatus(pod *corev1.Pod, s state) {
 	status := &pod.Status
 	status.Phase, status.PodIP, status.PodIPs = s.phase, podIP, []corev1.PodIP{{IP: podIP}}
 	if status.StartTime == nil {
@@ -71,11 +82,6 @@ func writeStatus(ctx context.Context, client kubernetes.Interface, old *corev1.P
 			Name: c.Name, Image: c.Image, Ready: s.ready, RestartCount: s.restarts, State: s.ofContainer(*status.StartTime),
 		})
 	}
-	if equality.Semantic.DeepEqual(old.Status, pod.Status) {
-		return nil
-	}
-	_, err := client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
-	return err
 }
 
 func (s state) ofContainer(started metav1.Time) corev1.ContainerState {
