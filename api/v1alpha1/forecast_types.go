@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// ExpectedDurationAnnotation, on a job, says how long its owner expects it to run, such as 90m or 36h.
+// ExpectedDurationAnnotation says how long the owner of a job expects it to run, such as 90m or 2d.
 const ExpectedDurationAnnotation = "kueuestack.io/expected-duration"
 
 // MaxForecasts bounds the jobs whose forecasts one AdmissionReport holds.

@@ -7,6 +7,7 @@ package diagnose
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"time"
 
@@ -60,10 +61,10 @@ func MemberIn(work *cluster.Work, workload *cluster.Workload) Member {
 func (m *Member) Reference() v1alpha1.ObjectReference { return m.Job.Reference(m.Namespace) }
 
 // CountJobs counts a job with several replicas among the members once.
-func CountJobs(members []Member) int {
+func CountJobs(members iter.Seq[*Member]) int {
 	count, replicated := 0, map[v1alpha1.ObjectReference]bool{}
-	for i := range members {
-		if member := &members[i]; member.Job.HasReplicas() {
+	for member := range members {
+		if member.Job.HasReplicas() {
 			replicated[member.Reference()] = true
 		} else {
 			count++

@@ -29,7 +29,7 @@ func main() {
 func run(ctx context.Context) error {
 	var (
 		names    = flag.String("sizes", "small", "What to run, separated by commas: "+sizeNames()+".")
-		churn    = flag.Duration("churn", 30*time.Second, "How long to measure under churn.")
+		churn    = flag.Duration("churn", time.Minute, "How long to measure under churn.")
 		soak     = flag.Duration("soak", 0, "Only churn, for this long, and print the manager's memory and goroutines over time.")
 		profiles = flag.String("profiles", "", "Save profiles of the manager and the API server under churn in this folder. It adds to their CPU.")
 		reader   = flag.String("reader", "", "Used by the benchmark itself: sync this reader from the cluster of KUBECONFIG, and exit.")

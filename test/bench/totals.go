@@ -42,9 +42,13 @@ func (b *bench) measureRest(ctx context.Context) error {
 		}
 	}
 	var backlog float64
+	lastChange := time.Now()
 	err = b.cluster.WaitFor(ctx, "the manager to catch up", func(ctx context.Context) error {
 		metrics, err := b.cluster.OperatorMetrics(ctx)
 		backlog = metrics.Sum(pendingWrites, "kind", "Event")
+		if forecast := time.Unix(int64(metrics.Sum("kueuestack_forecast_timestamp_seconds")), 0); err == nil && forecast.Before(lastChange) {
+			return errors.New("its last forecast is from before the last change")
+		}
 		if reports := metrics.Sum(pendingWrites, "kind", "AdmissionReport"); reports > 0 || (b.size.drain && backlog > 0) {
 			return fmt.Errorf("it has yet to write %g reports and %g Events", reports, backlog)
 		}

@@ -41,6 +41,8 @@ type listWatch struct {
 	// everListed says that a list has succeeded, and listed is how many objects the last try read.
 	everListed bool
 	listed     int
+	// mayHold is false while the State has nothing of the kind. One that is not served is tried often, and looking would go through every job.
+	mayHold bool
 	// inPages says that the next list must not come from the API server's cache.
 	inPages bool
 	// deniedSince is when lists began to be forbidden, or zero.
@@ -49,7 +51,7 @@ type listWatch struct {
 
 // follow runs a listWatch until the context ends.
 func (w *Watcher) follow(ctx context.Context, query Query) {
-	f, retry := &listWatch{Watcher: w, query: query}, newBackoff()
+	f, retry := &listWatch{Watcher: w, query: query, mayHold: true}, newBackoff()
 	for {
 		if f.version == "" {
 			w.report(ctx, query.Kind, f.relist(ctx))
@@ -93,10 +95,12 @@ func (f *listWatch) relist(ctx context.Context) (err error) {
 	// It gets one try, since an answer in one piece can be too large or too slow for the server or a proxy.
 	query.Cached = IsLarge(kind) && !f.inPages
 	var unseen sets.Set[cluster.Name]
-	f.View(func(state *cluster.State) { unseen = sets.New(state.Names(kind)...) })
+	if f.mayHold {
+		f.View(func(state *cluster.State) { unseen = sets.New(state.Names(kind)...) })
+	}
 	f.listed = 0
 	f.version, err = f.client.list(ctx, query, func(object cluster.Object) error {
-		f.listed++
+		f.listed, f.mayHold = f.listed+1, true
 		unseen.Delete(cluster.Name{Namespace: object.GetNamespace(), Name: object.GetName()})
 		f.update(kind, func(state *cluster.State) bool { return state.PutAs(kind, object) })
 		return nil
@@ -106,7 +110,7 @@ func (f *listWatch) relist(ctx context.Context) (err error) {
 	if f.ignoresDenial(access) || (err != nil && access == cluster.Readable) {
 		return err
 	}
-	f.everListed = f.everListed || err == nil
+	f.everListed, f.mayHold = f.everListed || err == nil, err == nil || f.listed > 0
 	f.update(kind, func(state *cluster.State) bool {
 		for name := range unseen {
 			state.Remove(kind, name.Namespace, name.Name)

@@ -11,7 +11,8 @@ import (
 
 // ListAll lists the relevant objects of the kinds, in all namespaces. The kinds are read side by side, but each and
 // unread are called one at a time. unread is called for a kind that is forbidden or not served. Any other failure is returned.
-func (c *Client) ListAll(ctx context.Context, kinds []cluster.Kind, each func(cluster.Kind, cluster.Object) error, unread func(cluster.Kind, cluster.Access)) error {
+// cached picks the kinds whose Query is Cached.
+func (c *Client) ListAll(ctx context.Context, kinds []cluster.Kind, cached func(cluster.Kind) bool, each func(cluster.Kind, cluster.Object) error, unread func(cluster.Kind, cluster.Access)) error {
 	var (
 		lock        sync.Mutex
 		controllers = cluster.NewState()
@@ -38,7 +39,7 @@ func (c *Client) ListAll(ctx context.Context, kinds []cluster.Kind, each func(cl
 	for _, kind := range kinds {
 		if kind != cluster.KindConfigMap {
 			query := Relevant(kind, "")
-			query.Cached = kind == cluster.KindBoundPod
+			query.Cached = cached(kind)
 			group.Go(func() error { return list(groupCtx, query) })
 		}
 	}

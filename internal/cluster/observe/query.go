@@ -36,7 +36,7 @@ const mayRefuseJob = "type=Warning,involvedObject.apiVersion!=v1,involvedObject.
 
 // IsLarge is true of the kinds that can have so many objects that a list should come from the API server's cache.
 func IsLarge(kind cluster.Kind) bool {
-	return kind == cluster.KindWorkload || kind == cluster.KindBoundPod || kind == cluster.KindNode
+	return kind == cluster.KindWorkload || kind == cluster.KindJob || kind == cluster.KindBoundPod || kind == cluster.KindNode
 }
 
 // Query selects objects of one kind.

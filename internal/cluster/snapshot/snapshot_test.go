@@ -136,7 +136,7 @@ func diffForDiagnosis(want, got []cluster.Object) string {
 		queue := s.ClusterQueues["batch"]
 		return []any{s.Work, s.Nodes, s.NodeUsage, s.DaemonSets, s.StaticPods, s.Namespaces, s.Controllers, s.Settings, queue.Spec, cluster.TrackerOf(queue)}
 	}
-	return cmp.Diff(derived(want), derived(got), cmpopts.EquateEmpty())
+	return cmp.Diff(derived(want), derived(got), cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(cluster.Work{}))
 }
 
 func TestRedactionKeepsWhatDiagnosisReads(t *testing.T) {

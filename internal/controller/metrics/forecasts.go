@@ -14,6 +14,7 @@ var (
 		"cluster_queue", "basis")
 	forecastWait = describe("forecast_wait_seconds", "How much longer the jobs that have a forecast are expected to wait: the first, the median and the last to start.",
 		"cluster_queue", "place")
+	forecastTime = describe("forecast_timestamp_seconds", "The time of the diagnosis on which the last forecast was made.")
 )
 
 func (out gauges) forecasts(selection *summary.Selection, now time.Time) {

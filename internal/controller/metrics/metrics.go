@@ -38,8 +38,10 @@ type Snapshot struct {
 	// Selection is nil, and At is zero, before the first diagnosis.
 	Selection *summary.Selection
 	At        time.Time
-	Stale     bool
-	Stacks    []*v1alpha1.KueueStack
+	// ForecastAt is zero before the first forecast.
+	ForecastAt time.Time
+	Stale      bool
+	Stacks     []*v1alpha1.KueueStack
 	// PendingWrites is by kind.
 	PendingWrites map[string]int
 }
@@ -87,7 +89,7 @@ func (c *Collector) Writes(kind string) func(error) {
 func (c *Collector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		waiting, oldest, admitted, nominal, reserved, condition, timestamp, stale, backlog, allocatable, used, free, unusable, largestGang, gangPod,
-		forecastJobs, forecastWait, byNamespace, demand, idle,
+		forecastJobs, forecastWait, forecastTime, byNamespace, demand, idle,
 	} {
 		out <- desc
 	}
@@ -118,6 +120,9 @@ func (c *Collector) Collect(out chan<- prometheus.Metric) {
 		for _, held := range stack.Status.Conditions {
 			emit.gauge(condition, 1, stack.Name, held.Type, string(held.Status), held.Reason)
 		}
+	}
+	if !snapshot.ForecastAt.IsZero() {
+		emit.gauge(forecastTime, float64(snapshot.ForecastAt.Unix()))
 	}
 	if snapshot.Selection != nil {
 		emit.gauge(timestamp, float64(snapshot.At.Unix()))

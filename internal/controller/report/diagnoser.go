@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -53,6 +54,8 @@ type Diagnoser struct {
 	latest atomic.Pointer[diagnosis]
 	// passed is not empty while there is a pass that no forecast has followed.
 	passed chan struct{}
+	// forecastAt is the time of the pass that the last forecast followed.
+	forecastAt atomic.Pointer[time.Time]
 
 	// lock is held for a whole pass, and guards what follows.
 	lock   sync.Mutex
@@ -198,7 +201,8 @@ func (d *Diagnoser) Source() source.Source {
 func (d *Diagnoser) snapshot() metrics.Snapshot {
 	latest := d.latest.Load()
 	snapshot := metrics.Snapshot{
-		Stale: latest == nil || !d.watcher.Health().Fresh(),
+		Stale:      latest == nil || !d.watcher.Health().Fresh(),
+		ForecastAt: ptr.Deref(d.forecastAt.Load(), time.Time{}),
 		PendingWrites: map[string]int{
 			v1alpha1.AdmissionReportKind: int(d.reports.pending.Load()),
 			string(cluster.KindEvent):    int(d.events.pending.Load()),

@@ -12,9 +12,9 @@ import (
 	"github.com/kueuestack/kueuestack/internal/kueue/cycle"
 )
 
-// After a forecast comes a rest of restFactor times as long as it took, so that forecasts take a few percent of one core.
+// After a forecast comes a rest of restFactor times as long as it took, so that forecasts take under 2% of one core.
 const (
-	restFactor          = 30
+	restFactor          = 60
 	leastRest, mostRest = 200 * time.Millisecond, 90 * time.Second
 )
 
@@ -33,7 +33,7 @@ func (d *Diagnoser) forecast(ctx context.Context) {
 			d.watcher.View(func(live *cluster.State) { state = live.Clone() })
 			forecasts = forecast.New(state, groups, cycle.Change{}, began).Renew(latest.Forecasts, groups)
 		}
-		took := time.Since(began)
+		took, at := time.Since(began), latest.at
 		if latest.Forecasts == nil || !maps.Equal(forecasts, latest.Forecasts) {
 			d.lock.Lock()
 			latest = d.latest.Load()
@@ -42,6 +42,7 @@ func (d *Diagnoser) forecast(ctx context.Context) {
 			d.publish(&diagnosis{&selection, latest.at})
 			d.lock.Unlock()
 		}
+		d.forecastAt.Store(&at)
 		sleep(ctx, min(max(restFactor*took, leastRest), mostRest))
 	}
 }

@@ -30,7 +30,7 @@ type step struct {
 
 // guess returns one for each domain that could ever hold the gang, the most promising first.
 func (m *Misfit) guess(c *census, allowed func(*Obstacle) bool) []guess {
-	empty, back := m.Room.Empty().Survey(m.Gang), m.Room.Copy()
+	empty, back := m.Room.Empty().Survey(m.Gang), m.Room.Copy(m.Gang)
 	for _, o := range c.all {
 		if o.Node != nil && allowed(o) {
 			o.lift(back)
@@ -93,10 +93,8 @@ func (g *guess) take(steps []step) {
 // that have a span are lifted. It is the number of leaves over which the price of one is spread.
 func (m *Misfit) steps(leaf *topology.Domain, back *topology.Room, shares []*share, span map[*Obstacle]int64, lacking int64) (steps []step) {
 	pod := m.Workers.OnNode
-	free, pods := make([]cluster.Amount, len(pod)), int64(math.MaxInt32)
-	for i, entry := range pod {
-		free[i], pods = back.Free(leaf, entry.Resource), min(pods, int64(m.Room.Free(leaf, entry.Resource)/entry.Amount))
-	}
+	var few [8]cluster.Amount
+	free, pods := back.FreeOn(leaf, pod, nil), podsIn(m.Room.FreeOn(leaf, pod, few[:0]), pod)
 	if !m.Survey.IsOpen(leaf) {
 		pods = 0
 	}

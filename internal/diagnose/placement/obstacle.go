@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"math"
 	"slices"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
@@ -142,15 +141,13 @@ func (m *Misfit) census() *census {
 // scarceOn appends the resources of which a leaf has less free than the job could use if the leaf were empty. A pod that
 // takes none of those is in no one's way, and most pods of a GPU cluster are such.
 func (m *Misfit) scarceOn(leaf *topology.Domain, usable cluster.Amounts) cluster.Amounts {
+	var few [8]cluster.Amount
 	for _, gang := range m.Gangs {
 		for _, set := range []*requests.PodSet{gang.Workers, gang.Leader} {
 			if set == nil {
 				continue
 			}
-			pods := cluster.Amount(math.MaxInt32)
-			for _, entry := range set.OnNode {
-				pods = min(pods, m.Room.Empty().Free(leaf, entry.Resource)/entry.Amount)
-			}
+			pods := cluster.Amount(podsIn(m.Room.Empty().FreeOn(leaf, set.OnNode, few[:0]), set.OnNode))
 			for _, entry := range set.OnNode {
 				at := slices.IndexFunc(usable, func(u cluster.ResourceAmount) bool { return u.Resource == entry.Resource })
 				if at < 0 {
@@ -160,7 +157,13 @@ func (m *Misfit) scarceOn(leaf *topology.Domain, usable cluster.Amounts) cluster
 			}
 		}
 	}
-	return slices.DeleteFunc(usable, func(u cluster.ResourceAmount) bool { return m.trial.Room.Free(leaf, u.Resource) >= u.Amount })
+	scarce := usable[:0]
+	for i, free := range m.trial.Room.FreeOn(leaf, usable, few[:0]) {
+		if free < usable[i].Amount {
+			scarce = append(scarce, usable[i])
+		}
+	}
+	return scarce
 }
 
 func (c *census) notePods(catalog *cluster.Catalog, leaf *topology.Domain, node string, scarce cluster.Amounts) {

@@ -139,7 +139,7 @@ func (m *Misfit) findRemedies() []Remedy {
 	if lasting {
 		r.bench.Room = Lasting(m.trial.Queue.Catalog, m.trial.Room)
 	} else {
-		r.bench.Room = m.trial.Room.Copy()
+		r.bench.Room = m.trial.Room.Copy(m.Gangs...)
 	}
 	if m.trial.Grantable != nil {
 		r.bench.Quota = m.trial.Grantable

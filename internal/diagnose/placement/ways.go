@@ -64,7 +64,7 @@ func (m *Misfit) findWay(c *census, allowed func(*Obstacle) bool) (Way, bool) {
 	for _, g := range guesses {
 		likely = append(likely, g.order...)
 	}
-	s := &search{room: m.trial.Room.Copy(), gangs: m.Gangs}
+	s := &search{room: m.trial.Room.Copy(m.Gangs...), gangs: m.Gangs}
 	found := s.liftUntilItFits(distinct(slices.Concat(likely, all)))
 	if found == nil {
 		return Way{}, false

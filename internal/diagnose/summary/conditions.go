@@ -64,7 +64,7 @@ func (c *counts) conditions(word func(*Entry) string) []metav1.Condition {
 	describe := func(jobs int, one, many string, entry *Entry) string {
 		subject := "1 job " + one
 		if jobs > 1 {
-			subject = fmt.Sprintf("%d jobs %s. For %d", jobs, many, diagnose.CountJobs(entry.all()))
+			subject = fmt.Sprintf("%d jobs %s. For %d", jobs, many, diagnose.CountJobs(entry.Jobs))
 		}
 		return prose.Clip(subject+": "+word(entry), maxConditionMessage)
 	}

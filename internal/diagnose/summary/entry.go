@@ -59,15 +59,8 @@ func (e *Entry) Jobs(yield func(*diagnose.Member) bool) {
 	}
 }
 
-func (e *Entry) all() []diagnose.Member {
-	if len(e.parts) == 1 {
-		return e.parts[0].Members
-	}
-	members := make([]diagnose.Member, 0, e.workloads)
-	for _, part := range e.parts {
-		members = append(members, part.Members...)
-	}
-	return members
+func (e *Entry) all() []*diagnose.Member {
+	return slices.AppendSeq(make([]*diagnose.Member, 0, e.workloads), e.Jobs)
 }
 
 // Rank is what entries are shown in order of.

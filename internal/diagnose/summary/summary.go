@@ -113,7 +113,7 @@ func diagnosisOf(result *engine.Result, entry *Entry, audience v1alpha1.Actor) v
 		ClusterQueue: entry.ClusterQueue(),
 		Message:      verdict.Message,
 		Sizes:        entry.sizeRanges(),
-		Count:        int32(diagnose.CountJobs(members)),
+		Count:        int32(diagnose.CountJobs(entry.Jobs)),
 		WaitingSince: metav1.NewTime(entry.oldest.Since).Rfc3339Copy(),
 		Examples:     examples(members),
 	}
@@ -145,12 +145,11 @@ func storable(fix v1alpha1.Fix) *v1alpha1.Fix {
 }
 
 // examples names the jobs that have waited longest. A job with several Workloads is named once.
-func examples(members []diagnose.Member) []v1alpha1.ObjectReference {
+func examples(members []*diagnose.Member) []v1alpha1.ObjectReference {
 	var references []v1alpha1.ObjectReference
 	for range v1alpha1.MaxExamples {
 		var oldest *diagnose.Member
-		for i := range members {
-			member := &members[i]
+		for _, member := range members {
 			if (oldest == nil || diagnose.CompareMembers(member, oldest) < 0) && !slices.Contains(references, bounded(member.Reference())) {
 				oldest = member
 			}
@@ -163,11 +162,11 @@ func examples(members []diagnose.Member) []v1alpha1.ObjectReference {
 }
 
 // preempted returns the few jobs that were preempted last, and counts all that were.
-func preempted(result *engine.Result, members []diagnose.Member, audience v1alpha1.Actor) ([]v1alpha1.PreemptedJob, int32) {
+func preempted(result *engine.Result, members []*diagnose.Member, audience v1alpha1.Actor) ([]v1alpha1.PreemptedJob, int32) {
 	var all []*diagnose.Member
-	for i := range members {
-		if !members[i].PreemptedAt().IsZero() {
-			all = append(all, &members[i])
+	for _, member := range members {
+		if !member.PreemptedAt().IsZero() {
+			all = append(all, member)
 		}
 	}
 	var jobs []v1alpha1.PreemptedJob

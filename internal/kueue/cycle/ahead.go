@@ -155,7 +155,7 @@ func (s *scheduler) started(h *head) {
 	a, i := s.ahead, s.index[nameOf(h.Workload)]
 	after := a.claim(h, s.now)
 	if a.spans[i].waits {
-		a.course.Begins[i] = Begin{At: s.now, Admission: h.job.Admission, After: after, Preempts: h.preempted}
+		a.course.Begins[i] = Begin{At: s.now, Admission: h.Admission, After: after, Preempts: h.preempted}
 		a.spans[i].waits = false
 		a.waiting--
 	}

@@ -43,7 +43,7 @@ func domainsOf(admission *cluster.Admission) (domains []string) {
 // claim returns the jobs without whose end an admitted head would lack quota, or the nodes that it got. If there are none,
 // it is the job that has just ended, which let the head's turn come.
 func (a *ahead) claim(h *head, now time.Time) (after []int) {
-	node, admission, last := h.queue.Node, h.job.Admission, -1
+	node, admission, last := h.queue.Node, h.Admission, -1
 	domains := domainsOf(admission)
 	for i := range slices.Backward(a.freed) {
 		f, needed := &a.freed[i], false

@@ -242,6 +242,23 @@ func (r *Room) Free(d *Domain, resource corev1.ResourceName) (total cluster.Amou
 	return total
 }
 
+// FreeOn appends what a leaf has left of each resource in a list.
+func (r *Room) FreeOn(leaf *Domain, resources cluster.Amounts, into []cluster.Amount) []cluster.Amount {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	var few [16]cluster.Amount
+	free := slices.Grow(few[:0], len(r.resources))[:len(r.resources)]
+	counts := r.free(leaf, free)
+	for _, entry := range resources {
+		var amount cluster.Amount
+		if at, known := r.resources[entry.Resource]; known && counts {
+			amount = max(0, free[at])
+		}
+		into = append(into, amount)
+	}
+	return into
+}
+
 // Steps counts the domains that were looked at, as a measure of work. It may be asked of a nil Room.
 func (r *Room) Steps() int {
 	if r == nil {

@@ -113,8 +113,10 @@ func (s *Survey) IsOpen(leaf *Domain) bool {
 // Kubernetes, such as a GPU.
 func (s *Survey) Lacking(leaf *Domain) (lacking corev1.ResourceName) {
 	least := cluster.Unlimited
-	for _, entry := range s.gang.Workers.OnNode {
-		pods := s.room.Free(leaf, entry.Resource) / entry.Amount
+	var few [8]cluster.Amount
+	free := s.room.FreeOn(leaf, s.gang.Workers.OnNode, few[:0])
+	for i, entry := range s.gang.Workers.OnNode {
+		pods := free[i] / entry.Amount
 		if pods < least || (pods == least && isExtended(entry.Resource) && !isExtended(lacking)) {
 			lacking, least = entry.Resource, pods
 		}

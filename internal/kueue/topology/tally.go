@@ -2,7 +2,9 @@ package topology
 
 import (
 	"encoding/binary"
+	"maps"
 	"math"
+	"reflect"
 	"slices"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
@@ -52,6 +54,17 @@ type tallyKey struct {
 // mostTallies bounds the memory of a flavor, however many sorts of pod there are.
 const mostTallies = 64
 
+func tallyKeyOf(g Gang) tallyKey {
+	return tallyKey{g.Workers.Placement, keyOf(g.Workers), keyOf(g.Leader)}
+}
+
+// sameNodes says that two gangs have the same pods, and may use the same nodes.
+func (k tallyKey) sameNodes(other tallyKey) bool {
+	a, b := k.placement, other.placement
+	return k.worker == other.worker && k.leader == other.leader && maps.Equal(a.NodeSelector, b.NodeSelector) &&
+		reflect.DeepEqual(a.Tolerations, b.Tolerations) && reflect.DeepEqual(a.Affinity, b.Affinity)
+}
+
 func keyOf(set *requests.PodSet) string {
 	if set == nil {
 		return ""
@@ -69,31 +82,41 @@ func (r *Room) tally(g Gang) *tally {
 	if f == nil {
 		return nil
 	}
-	key := tallyKey{g.Workers.Placement, keyOf(g.Workers), keyOf(g.Leader)}
+	key := tallyKeyOf(g)
 	t := r.tallies[f.index][key]
 	if t == nil {
-		if len(r.tallies[f.index])%mostTallies == 0 {
+		if t = r.newTally(g, f, key); len(r.tallies[f.index])%mostTallies == 0 {
 			r.tallies[f.index] = map[tallyKey]*tally{}
 		}
-		t = r.newTally(g, f)
 		r.tallies[f.index][key] = t
 	}
 	r.recount(t)
 	return t
 }
 
-func (r *Room) newTally(g Gang, f *Flavor) *tally {
-	t := &tally{
-		flavor: f, filter: NewFilter(g.Workers.Placement, f.spec.Tolerations...), worker: r.vectorOf(g.Workers),
-		verdicts: make([]verdict, len(f.leaves())), counts: make([]count, f.size), stale: slices.Clone(f.leaves()),
-	}
+func (r *Room) newTally(g Gang, f *Flavor, key tallyKey) *tally {
+	t := &tally{flavor: f, filter: NewFilter(g.Workers.Placement, f.spec.Tolerations...), worker: r.vectorOf(g.Workers)}
 	if t.hasLeader = g.Leader != nil; t.hasLeader {
 		t.leader = r.vectorOf(g.Leader)
 	}
 	if t.rule, t.fault = ruleOf(g.Workers, f); t.fault == NoRoom && (t.filter.badAffinity || (t.filter.badSelector && f.ByNode())) {
 		t.fault = BadSelector
 	}
+	// The level that a gang asks for makes no difference to the counts.
+	for otherKey, other := range r.tallies[f.index] {
+		if key.sameNodes(otherKey) && t.sliceLevel == other.sliceLevel && t.sliceSize == other.sliceSize && slices.Equal(t.multiple, other.multiple) {
+			return t.countedAs(other)
+		}
+	}
+	t.verdicts, t.counts, t.stale = make([]verdict, len(f.leaves())), make([]count, f.size), slices.Clone(f.leaves())
 	return t
+}
+
+// countedAs returns a copy that has the counts of another tally.
+func (t *tally) countedAs(other *tally) *tally {
+	copied := *t
+	copied.verdicts, copied.counts, copied.stale = slices.Clone(other.verdicts), slices.Clone(other.counts), slices.Clone(other.stale)
+	return &copied
 }
 
 func (l *layout) vectorOf(set *requests.PodSet) []cluster.Amount {

@@ -8,7 +8,8 @@ import (
 )
 
 // Copy returns a Room that can change apart from this one. That of a nil Room is nil.
-func (r *Room) Copy() *Room {
+// It is spared counting every node again for the gangs that are given.
+func (r *Room) Copy(gangs ...Gang) *Room {
 	if r == nil {
 		return nil
 	}
@@ -20,6 +21,14 @@ func (r *Room) Copy() *Room {
 	}
 	for i, table := range r.placed {
 		copied.placed[i] = slices.Clone(table)
+	}
+	for _, g := range gangs {
+		if t := r.tally(g); t != nil {
+			if copied.tallies[t.flavor.index] == nil {
+				copied.tallies[t.flavor.index] = map[tallyKey]*tally{}
+			}
+			copied.tallies[t.flavor.index][tallyKeyOf(g)] = t.countedAs(t)
+		}
 	}
 	return copied
 }

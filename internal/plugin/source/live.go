@@ -53,7 +53,7 @@ func (c *Live) View(ctx context.Context, pods Pods) (*query.View, error) {
 	state := cluster.NewState()
 	view := &query.View{State: state, Now: time.Now()}
 	read := func(kinds ...cluster.Kind) error {
-		return c.lists.ListAll(ctx, kinds,
+		return c.lists.ListAll(ctx, kinds, observe.IsLarge,
 			func(kind cluster.Kind, object cluster.Object) error {
 				c.counted()
 				state.PutAs(kind, object)
@@ -111,7 +111,8 @@ func (c *Live) viewOfAllJobs(ctx context.Context, pods Pods) (*query.View, error
 func (c *Live) WriteSnapshot(ctx context.Context, out io.Writer) (map[cluster.Kind]cluster.Access, error) {
 	writer := snapshot.NewWriter(out, time.Now(), version.String())
 	unread := map[cluster.Kind]cluster.Access{}
-	err := c.lists.ListAll(ctx, kindsBut(),
+	// A list from the cache may start again, and the file would then have objects twice. Only the Pods are too many to page through.
+	err := c.lists.ListAll(ctx, kindsBut(), func(kind cluster.Kind) bool { return kind == cluster.KindBoundPod },
 		func(_ cluster.Kind, object cluster.Object) error {
 			c.counted()
 			return writer.Add(object)

@@ -38,7 +38,12 @@ func TestTheSampleTellsTheStory(t *testing.T) {
 			t.Errorf("The sample lacks %s (%s). %s", kind, access, cure)
 		}
 	}
-	for _, e := range view.Diagnose().Queue("") {
+	diagnosis := view.Diagnose()
+	for _, e := range diagnosis.Queue("") {
+		// The fewest holders in this job's way are not the first to end.
+		if fix := diagnosis.Explain(e.Member).Fixes; e.Name == "rl-sweep" && !strings.Contains(fix[0].Summary, "or of "+e.Forecast.After[0].String()) {
+			t.Errorf("The forecast is %+v, and the fix %q", e.Forecast, fix[0].Summary)
+		}
 		if e.Outlook == v1alpha1.OutlookWaiting && e.Forecast == nil {
 			t.Errorf("Job %s has no forecast: %s", e.Name, e.NoForecast)
 		}
