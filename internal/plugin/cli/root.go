@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -40,11 +41,12 @@ type app struct {
 	slowServer chan string
 }
 
+// client-go logs the errors that it also returns, and those are worded here. Its logger is global, and has no lock.
+var silenceClientGo = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
+
 // Run runs the plugin with the given arguments and returns its exit status.
 func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
-	// client-go logs the errors that it also returns, and those are worded here.
-	klog.SetLogger(logr.Discard())
-
+	silenceClientGo()
 	a := &app{IOStreams: streams, kube: genericclioptions.NewConfigFlags(true)}
 	a.limitWaiting()
 	root := newRootCommand(a)
