@@ -23,7 +23,9 @@ type Handover struct {
 	// Retiring says that the object has left its stack.
 	Retiring bool `json:"retiring,omitempty"`
 	// Paused says that the object has no quota to spare, so that its cohort can be renamed.
-	Paused bool        `json:"paused,omitempty"`
+	Paused bool `json:"paused,omitempty"`
+	// Origin is the first name of a ClusterQueue that is taken to have been renamed.
+	Origin string      `json:"origin,omitempty"`
 	Quotas []FullQuota `json:"quotas,omitempty"`
 }
 

@@ -2,7 +2,8 @@
 //
 // Kueue counts usage by ClusterQueue and flavor name, so the jobs of a renamed queue or flavor do not count against
 // its successor. This package therefore withholds quota that a stack adds while quota that it has removed is still
-// held on the same nodes. It needs no guess at what was renamed: quota that a queue has already is left alone.
+// held on the same nodes. That needs no guess at what was renamed: quota that a queue has already is left alone.
+// A guess only adds a second limit, so that the names of one queue do not together use what another has given up.
 //
 // It is pure, and keeps no state but the record on each object.
 package handover
@@ -50,6 +51,7 @@ func Next(in Input) map[queues.Ref]Change {
 		return nil
 	}
 	members.measure(in)
+	members.findOrigins()
 	// Members change their cohort one by one, so none may have spare quota by then.
 	mayRegroup := !slices.ContainsFunc(members.own, func(m *member) bool { return m.regrouping && !m.paused })
 	for _, p := range members.pools(in) {
@@ -85,6 +87,9 @@ func (m *member) change(mayRegroup bool) (Change, bool) {
 		*parentIn(change.Object) = kueue.CohortReference(m.liveParent)
 	}
 	record := quota.Handover{Retiring: m.retiring, Paused: m.regrouping}
+	if m.origin != m.ref {
+		record.Origin = m.origin.Name
+	}
 	var lacks, holders []string
 	for key, entry := range quotasIn(change.Object) {
 		s := m.byKey[key]

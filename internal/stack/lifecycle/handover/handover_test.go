@@ -28,7 +28,9 @@ type simulation struct {
 	jobs  int
 	// limit is the most cpu that may ever be in use.
 	limit cluster.Amount
-	log   []string
+	// queueLimit, if set, is the most that may be in use in all queues whose names begin with one letter.
+	queueLimit cluster.Amount
+	log        []string
 }
 
 func newSimulation(t *testing.T, spec string, cpus cluster.Amount) *simulation {
@@ -115,9 +117,14 @@ func (s *simulation) admit() {
 		}
 	}
 	var used cluster.Amount
+	byLetter := map[byte]cluster.Amount{}
 	charge := func(admission *cluster.Admission) {
 		nodes[admission.ClusterQueue].Charge(admission.PodSets[0].Usage[0])
 		used += admission.PodSets[0].Usage[0].Amount
+		letter := admission.ClusterQueue[0]
+		if byLetter[letter] += admission.PodSets[0].Usage[0].Amount; s.queueLimit > 0 && byLetter[letter] > s.queueLimit {
+			s.fail(fmt.Sprintf("the names of queue %c use %d millicores, of %d", letter, byLetter[letter], s.queueLimit))
+		}
 	}
 	for _, running := range s.workloads(true) {
 		charge(running.Admission)
@@ -237,6 +244,20 @@ func TestEachOfTwoRenamedQueuesWaitsForItsOwnJobs(t *testing.T) {
 	s.submit("b", "batch", 3)
 	s.declare(stack(flavorF, queue("r", "f", 4, batchInA), queue("s", "f", 4, batchInB)))
 	s.expect("q.f=3 r.f=4 s.f=1")
+	s.drain()
+}
+
+func TestARenamedQueueGetsNothingOfWhatARemovedOneReleases(t *testing.T) {
+	const inA = "localQueues: [{namespace: a}]"
+	s := newSimulation(t, stack(flavorF, queue("p", "f", 4, inA), queue("q0", "f", 4, inA)), 8)
+	s.queueLimit = 4000
+	s.submit("a", "p", 1)
+	s.submit("a", "q0", 3)
+	s.declare(stack(flavorF, queue("q1", "f", 4, inA)))
+	s.expect("p.f=4 q0.f=3 q1.f=1")
+	s.submit("a", "q1", 2)
+	s.declare(stack(flavorF, queue("q2", "f", 4, inA)))
+	s.expect("p.f=4 q0.f=3 q1.f=1 q2.f=0")
 	s.drain()
 }
 
@@ -381,5 +402,43 @@ func TestRandomRenamesGrantNothingTwiceAndStrandNothing(t *testing.T) {
 	}
 	if handovers < 80 {
 		t.Errorf("only %d walks ended in a handover", handovers)
+	}
+}
+
+// All queues serve one namespace through LocalQueues of their own names, so only the names tell what was renamed.
+func TestRandomRenamesAndRemovalsKeepEachQueueWithinItsQuota(t *testing.T) {
+	for seed := range uint64(60) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		names, flavor := map[string]int{"p": 0, "q": 0, "r": 0}, 0
+		spec := func() string {
+			var entries []string
+			for _, letter := range slices.Sorted(maps.Keys(names)) {
+				entries = append(entries, queue(fmt.Sprint(letter, names[letter]), fmt.Sprint("f", flavor), 3, "localQueues: [{namespace: a}]"))
+			}
+			return stack(fmt.Sprintf("{name: f%d}", flavor), entries...)
+		}
+		s := newSimulation(t, spec(), 9)
+		s.queueLimit = 3000
+		for range 40 {
+			letters := slices.Sorted(maps.Keys(names))
+			letter := letters[random.IntN(len(letters))]
+			switch running, draw := s.workloads(true), random.IntN(16); {
+			case draw < 6:
+				locals := slices.SortedFunc(maps.Keys(s.state.LocalQueues), func(a, b cluster.Name) int { return strings.Compare(a.Name, b.Name) })
+				s.submit("a", locals[random.IntN(len(locals))].Name, 1+random.Int32N(3))
+			case draw < 9 && len(running) > 0:
+				s.finish(running[random.IntN(len(running))].Name)
+			case draw == 9 || draw == 10:
+				names[letter] = random.IntN(4)
+			case draw == 11:
+				flavor = random.IntN(3)
+			case draw == 12 && len(names) > 1:
+				delete(names, letter)
+			default:
+				s.declare(spec())
+				s.pass()
+			}
+		}
+		s.drain()
 	}
 }

@@ -1,6 +1,7 @@
 package handover
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -23,6 +24,8 @@ type member struct {
 	parent, liveParent string
 	// root and liveRoot name the member's tree as declared, and as it is.
 	root, liveRoot queues.Ref
+	// origin is the name that the member had before any rename.
+	origin queues.Ref
 	// regrouping says that the member's tree is being renamed, and paused that its quota has been cut to its usage for that.
 	regrouping, paused bool
 	// localQueues are those through which the member's jobs come.
@@ -51,6 +54,8 @@ type share struct {
 	used, waiting, largest cluster.Amount
 
 	takesPart, finished bool
+	// lineage is the part of the share's pool that belongs to the names of its member.
+	lineage *pool
 	// target is the nominalQuota that the share is due, and grant as much of that as is safe now.
 	target, grant cluster.Amount
 	// borrowed is how much of the borrowingLimit the predecessor's jobs still use.
@@ -94,7 +99,7 @@ func (all *members) open(object queues.Object) *member {
 	ref := queues.RefOf(object)
 	if all.byRef[ref] == nil {
 		all.byRef[ref] = &member{
-			ref: ref, isQueue: ref.Kind == string(cluster.KindClusterQueue), object: object, parent: string(*parentIn(object)), byKey: map[cluster.Key]*share{},
+			ref: ref, origin: ref, isQueue: ref.Kind == string(cluster.KindClusterQueue), object: object, parent: string(*parentIn(object)), byKey: map[cluster.Key]*share{},
 		}
 	}
 	return all.byRef[ref]
@@ -130,7 +135,7 @@ func (m *member) observe(live queues.Object) {
 		}
 	}
 	record := quota.HandoverOf(live)
-	m.paused = record.Paused
+	m.paused, m.origin.Name = record.Paused, cmp.Or(record.Origin, m.ref.Name)
 	for _, full := range record.Quotas {
 		if s := m.byKey[full.Key()]; s != nil && !s.added {
 			s.recorded, s.before = true, cluster.AmountOf(full.Name, full.Before)

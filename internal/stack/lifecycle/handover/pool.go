@@ -23,6 +23,8 @@ type pool struct {
 	leaving, arriving []*share
 	// others are the shares that take no part, whoever's they are.
 	others []*share
+	// lineages divide the shares by the origin of their members. Each must keep to a budget of its own.
+	lineages []*pool
 }
 
 type poolKey struct {
@@ -65,6 +67,7 @@ func (all *members) pools(in Input) []*pool {
 		for _, s := range p.shares() {
 			s.takesPart = true
 		}
+		p.divideByOrigin()
 	}
 	for _, m := range all.byRef {
 		for _, s := range m.shares {
@@ -74,6 +77,23 @@ func (all *members) pools(in Input) []*pool {
 		}
 	}
 	return active
+}
+
+func (p *pool) divideByOrigin() {
+	byOrigin := map[queues.Ref]*pool{}
+	for _, s := range p.shares() {
+		if byOrigin[s.member.origin] == nil {
+			byOrigin[s.member.origin] = &pool{resource: p.resource}
+			p.lineages = append(p.lineages, byOrigin[s.member.origin])
+		}
+		s.lineage = byOrigin[s.member.origin]
+	}
+	for _, s := range p.leaving {
+		s.lineage.leaving = append(s.lineage.leaving, s)
+	}
+	for _, s := range p.arriving {
+		s.lineage.arriving = append(s.lineage.arriving, s)
+	}
 }
 
 // joinOverlapping makes one pool of those between which quota moves, if they may have nodes in common.
@@ -149,7 +169,7 @@ func (p *pool) setGrants() {
 		covering := min(s.target.Minus(s.grant), uncovered[at])
 		uncovered[at] -= covering
 		s.grant += covering
-		rise := min(s.target.Minus(s.grant), free)
+		rise := min(s.target.Minus(s.grant), free, max(0, s.roomInLineage().Minus(s.grant)))
 		free, s.grant = free.Minus(rise), s.grant.Plus(rise)
 	}
 	if len(p.leaving) == 0 && !regrouping && !slices.ContainsFunc(p.arriving, func(s *share) bool { return s.grant < s.full }) {
@@ -157,6 +177,23 @@ func (p *pool) setGrants() {
 			s.finished = true
 		}
 	}
+}
+
+// roomInLineage is the most that a share may have while the other names of its member keep what Kueue may admit to them.
+func (s *share) roomInLineage() cluster.Amount {
+	room := s.lineage.budget()
+	if room == cluster.Unlimited {
+		return room
+	}
+	for _, other := range s.lineage.shares() {
+		switch {
+		case other.dropped:
+			room = room.Minus(max(other.live, other.used))
+		case other != s:
+			room = room.Minus(max(other.live, other.grant, min(other.used, other.full)))
+		}
+	}
+	return max(0, room)
 }
 
 // free returns how much of the budget Kueue could not admit now, and by account the usage that has no quota behind it.

@@ -1,11 +1,8 @@
 package handover
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
 )
@@ -21,7 +18,11 @@ func (p *pool) setTargets(all *members) {
 		return
 	}
 	raise := func(s *share, to cluster.Amount) {
-		amount := max(0, min(left, to.Minus(s.target)))
+		amount := min(left, to.Minus(s.target))
+		if !s.dropped { // Its jobs hold what they hold, even if they borrowed it.
+			amount = min(amount, s.lineage.unassigned())
+		}
+		amount = max(0, amount)
 		s.target, left = s.target.Plus(amount), left.Minus(amount)
 	}
 	retiring := slices.DeleteFunc(slices.Clone(p.leaving), func(s *share) bool { return s.dropped })
@@ -45,15 +46,20 @@ func (p *pool) setTargets(all *members) {
 			raise(s, s.used)
 		}
 	}
-	var added cluster.Amount
-	for _, s := range p.arriving {
-		added = added.Plus(s.full.Minus(s.target))
-	}
-	p.withhold(max(0, added.Minus(left)))
-	left = max(0, left.Minus(added))
+	p.assignAdded()
+	left = p.unassigned()
 	for _, s := range retiring {
 		raise(s, s.full)
 	}
+}
+
+// unassigned is the budget less the targets. It is below zero if they do not fit.
+func (p *pool) unassigned() cluster.Amount {
+	left := p.budget()
+	for _, s := range p.shares() {
+		left = left.Minus(s.target)
+	}
+	return left
 }
 
 // toBorrow returns, by account, what the queues that are left behind must borrow from retiring quota, for their
@@ -71,82 +77,46 @@ func (p *pool) toBorrow(all *members) map[account]cluster.Amount {
 	return lacking
 }
 
-// withhold gives each arriving share its full quota, less its part of a shortfall. What a leaving share holds is
-// withheld from its likeliest successor, and only then from the next.
-func (p *pool) withhold(shortfall cluster.Amount) {
+// assignAdded gives each arriving share its full quota, less what its lineage and then the pool cannot spare. What a
+// leaving share holds is withheld from its likeliest successor, and only then from the next.
+func (p *pool) assignAdded() {
+	if len(p.arriving) == 0 {
+		return
+	}
 	floor, held := map[*share]cluster.Amount{}, map[*share]cluster.Amount{}
 	for _, s := range p.arriving {
 		floor[s], s.target = s.target, s.full
 	}
-	take := func(old, from *share) cluster.Amount {
-		amount := min(shortfall, held[old], from.target.Minus(floor[from]))
-		if amount > 0 {
-			shortfall, held[old], from.target = shortfall.Minus(amount), held[old].Minus(amount), from.target.Minus(amount)
-			from.heldBy = append(from.heldBy, old.String())
-		}
-		return amount
-	}
-	holding := slices.DeleteFunc(slices.Clone(p.leaving), func(s *share) bool { return (s.target == 0 && s.used == 0) || len(p.arriving) == 0 })
-	for _, old := range holding {
+	for _, old := range p.leaving {
 		held[old] = old.target
-		successor := slices.MinFunc(p.arriving, old.bySuccession)
-		if withheld := take(old, successor); old.distanceTo(successor) <= sameNamespace {
-			successor.borrowed = successor.borrowed.Plus(max(0, old.used.Minus(max(withheld, old.full))))
-		}
 	}
-	for _, old := range holding {
-		if shortfall > 0 && held[old] > 0 {
-			for _, successor := range slices.SortedStableFunc(slices.Values(p.arriving), old.bySuccession) {
-				take(old, successor)
+	type pair struct{ old, successor *share }
+	withheld := map[pair]cluster.Amount{}
+	for _, part := range append(slices.Clone(p.lineages), p) {
+		shortfall := -part.unassigned()
+		for _, tried := range []int{min(1, len(part.arriving)), len(part.arriving)} {
+			for _, old := range part.leaving {
+				if shortfall <= 0 || held[old] == 0 {
+					continue
+				}
+				for _, from := range slices.SortedStableFunc(slices.Values(part.arriving), old.bySuccession)[:tried] {
+					if amount := min(shortfall, held[old], from.target.Minus(floor[from])); amount > 0 {
+						shortfall, held[old], from.target = shortfall.Minus(amount), held[old].Minus(amount), from.target.Minus(amount)
+						withheld[pair{old, from}] += amount
+						from.heldBy = append(from.heldBy, old.String())
+					}
+				}
 			}
 		}
 	}
-}
-
-// The ways in which one share can succeed another, the likeliest first.
-const (
-	sameMember = iota
-	sameLocalQueue
-	sameNamespace
-	sameKindAndTree
-	sameTree
-	unrelated
-)
-
-func (s *share) distanceTo(other *share) int {
-	switch from, to := s.member, other.member; {
-	case from == to:
-		return sameMember
-	case overlap(from.localQueues, to.localQueues):
-		return sameLocalQueue
-	case overlap(from.namespaces, to.namespaces):
-		return sameNamespace
-	case from.isQueue == to.isQueue && (from.root == to.root || !from.isQueue):
-		return sameKindAndTree
-	case from.root == to.root:
-		return sameTree
-	}
-	return unrelated
-}
-
-// bySuccession puts a share of the same flavor first among those at one distance.
-func (s *share) bySuccession(a, b *share) int {
-	rank := func(other *share) int {
-		if other.key == s.key {
-			return 2 * s.distanceTo(other)
+	for _, old := range p.leaving {
+		if old.used <= old.full {
+			continue
 		}
-		return 2*s.distanceTo(other) + 1
-	}
-	return cmp.Compare(rank(a), rank(b))
-}
-
-func overlap[T comparable](a, b sets.Set[T]) bool {
-	for item := range a {
-		if b.Has(item) {
-			return true
+		if successor := slices.MinFunc(p.arriving, old.bySuccession); old.member.distanceTo(successor.member) <= sameNamespace {
+			successor.borrowed = successor.borrowed.Plus(max(0, old.used.Minus(max(withheld[pair{old, successor}], old.full))))
 		}
 	}
-	return false
 }
 
 func (s *share) String() string {
