@@ -2,6 +2,7 @@ package install
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -85,6 +86,13 @@ func (p *platform) kill(manager sandbox.Process) {
 	p.T.Helper()
 	p.Must(syscall.Kill(manager.PID, syscall.SIGKILL))
 	p.Delete(lease())
+	// A dying process still takes signals, so liveManager would return it again.
+	p.Eventually("the killed manager to be gone", func() error {
+		if syscall.Kill(manager.PID, 0) == nil {
+			return errors.New("its process is still there")
+		}
+		return nil
+	})
 }
 
 // liveManager skips a process that has been killed while its pod is still reported ready.
