@@ -12,8 +12,6 @@ import (
 // visibilityGrace lets Kueue start or restart without a finding.
 const visibilityGrace = 30 * time.Second
 
-const migrationCure = "Rewrite them with Kueue's hack/migrate-to-v1beta2.sh, then remove v1beta1 from status.storedVersions of Kueue's CRDs."
-
 // findings returns the warnings about the installation, and how long a running grace has left.
 func findings(f *facts) (found []v1alpha1.Finding, graceLeft time.Duration) {
 	for _, finding := range application.Findings(f.install, f.kueueVersion()) {
@@ -26,7 +24,7 @@ func findings(f *facts) (found []v1alpha1.Finding, graceLeft time.Duration) {
 			Reason:  v1alpha1.FindingOldStorageVersion,
 			Object:  v1alpha1.ObjectReference{APIVersion: crdResource.GroupVersion().String(), Kind: "CustomResourceDefinition", Name: queueCRD},
 			Message: "Some of Kueue's objects may still be stored as v1beta1. Reading them needs Kueue's webhook, and Kueue 0.20 cannot be installed.",
-			Cure:    migrationCure,
+			Cure:    application.MigrationCure,
 		})
 	}
 	if down := f.visibilityDown; down != nil {

@@ -36,12 +36,12 @@ func stall(f *facts) *Stall {
 				"name that one in spec.install.argoCD, as kubectl kueuestack import does. %s",
 			controller.Namespace, controller.Name, f.reference(), howToChange)}
 	}
-	if err := application.CheckVersion(f.install.Version, f.kueueVersion()); err != nil {
-		return &Stall{v1alpha1.ReasonUnsupportedVersionChange, fmt.Sprintf("Kueue is left as it is, because %v.", err)}
+	err := application.CheckVersion(f.install.Version, f.kueueVersion())
+	if err == nil && slices.Contains(f.storedVersions, "v1beta1") && slices.Contains(f.servedVersions, "v1beta1") {
+		err = application.CheckOldStorage(f.install.Version)
 	}
-	if slices.Contains(f.storedVersions, "v1beta1") && slices.Contains(f.servedVersions, "v1beta1") && !application.IsBefore(f.install.Version, "0.20.0") {
-		return &Stall{v1alpha1.ReasonUnsupportedVersionChange, fmt.Sprintf(
-			"Kueue is left as it is, because %s cannot read the objects that may still be stored as v1beta1. %s", f.install.Version, migrationCure)}
+	if err != nil {
+		return &Stall{v1alpha1.ReasonUnsupportedVersionChange, fmt.Sprintf("Kueue is left as it is, because %v.", err)}
 	}
 	return nil
 }

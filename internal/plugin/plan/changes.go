@@ -56,6 +56,10 @@ func (p *Plan) applyStacks(in Input, state *cluster.State) (writes cycle.Change)
 		if warning := rendered[i].DaemonWarning(); warning != "" {
 			p.note("In KueueStack %s, %s", stack.Name, warning)
 		}
+		if len(rendered[i].Closed) > 0 && !hasClosedQueue(state) {
+			p.note("KueueStack %s closes a queue, and a plan does not check for the admission policy of config/closed-queues. "+
+				"Without it the queue stays open, and the stack is not Ready, with the reason %s", stack.Name, v1alpha1.ReasonClosePolicyMissing)
+		}
 	}
 
 	var unwritten []Change
@@ -106,6 +110,16 @@ func (p *Plan) applyStacks(in Input, state *cluster.State) (writes cycle.Change)
 	})
 	p.Changes = append(p.Changes, unwritten...)
 	return writes
+}
+
+// hasClosedQueue is the sign that the policy is installed: the operator marks no LocalQueue without it.
+func hasClosedQueue(state *cluster.State) bool {
+	for _, local := range state.LocalQueues {
+		if local.Labels[v1alpha1.StackLabel] != "" && local.Labels[v1alpha1.ClosedLabel] == "true" {
+			return true
+		}
+	}
+	return false
 }
 
 // writeOf returns the write of a step that was applied, or none if it changes only labels and annotations.

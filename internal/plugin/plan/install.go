@@ -66,11 +66,7 @@ func (p *Plan) compareInstall(stack *v1alpha1.KueueStack, in Input, installer st
 			change.Fields = append(change.Fields, settingDifferences(in.State.Settings, application.KueueSettings(stack.Spec.Install))...)
 		}
 	}
-	var running string
-	if controller := in.State.Controller(); controller != nil {
-		running = controller.Version
-	}
-	if err := application.CheckVersion(stack.Spec.Install.Version, running); err != nil {
+	if err := checkVersion(stack, in.State); err != nil {
 		change.Action, change.Reason, change.Message = lifecycle.Refuse, v1alpha1.ReasonUnsupportedVersionChange, "is left as it is, because "+err.Error()
 		p.Changes = append(p.Changes, change)
 		return false
@@ -79,6 +75,20 @@ func (p *Plan) compareInstall(stack *v1alpha1.KueueStack, in Input, installer st
 		p.Changes = append(p.Changes, change)
 	}
 	return len(change.Fields) > 0
+}
+
+// checkVersion learns of old storage from the operator's finding, since a State holds no CRD.
+func checkVersion(stack *v1alpha1.KueueStack, state *cluster.State) error {
+	var running string
+	if controller := state.Controller(); controller != nil {
+		running = controller.Version
+	}
+	err, live := application.CheckVersion(stack.Spec.Install.Version, running), state.Stacks[stack.Name]
+	if err == nil && live != nil && application.IsBefore(running, "0.20.0") &&
+		slices.ContainsFunc(live.Status.Findings, func(f v1alpha1.Finding) bool { return f.Reason == v1alpha1.FindingOldStorageVersion }) {
+		return application.CheckOldStorage(stack.Spec.Install.Version)
+	}
+	return err
 }
 
 // installDifferences withholds Helm values, which can hold credentials: a plan often ends up in a pull request.

@@ -169,6 +169,38 @@ func TestADowngradeIsRefused(t *testing.T) {
 	}
 }
 
+func TestAnUpgradeThatCouldNotReadStoredObjectsIsRefused(t *testing.T) {
+	state := applied(stackOf(t, "TOP", "install: {version: 0.19.0},"))
+	state.Controllers[cluster.Name{Name: "kueue"}] = &cluster.Controller{Name: "kueue", Version: "0.19.0", Available: true}
+	reasonFor := func(version string) string {
+		return Make(Input{Stacks: []*v1alpha1.KueueStack{stackOf(t, "TOP", "install: {version: "+version+"},")}, State: state}).Changes[0].Reason
+	}
+	if reason := reasonFor("0.20.0"); reason != "" {
+		t.Errorf("with no old objects, 0.20.0 has the reason %q", reason)
+	}
+	for _, live := range state.Stacks {
+		live.Status.Findings = []v1alpha1.Finding{{Reason: v1alpha1.FindingOldStorageVersion}}
+	}
+	for version, want := range map[string]string{"0.20.0": v1alpha1.ReasonUnsupportedVersionChange, "0.19.1": ""} {
+		if reason := reasonFor(version); reason != want {
+			t.Errorf("%s has the reason %q, want %q", version, reason, want)
+		}
+	}
+}
+
+func TestAPlanSaysThatClosingNeedsThePolicyUnlessAQueueIsClosedAlready(t *testing.T) {
+	open, closed := stackOf(t), stackOf(t, "TOP", "queueDefaults: {closed: true},")
+	for name, tc := range map[string]struct {
+		from, to *v1alpha1.KueueStack
+		noted    bool
+	}{"the first closing": {open, closed, true}, "closed already": {closed, closed, false}, "nothing closes": {open, open, false}} {
+		notes := Make(Input{Stacks: []*v1alpha1.KueueStack{tc.to}, State: applied(tc.from)}).Notes
+		if strings.Contains(strings.Join(notes, "\n"), v1alpha1.ReasonClosePolicyMissing) != tc.noted {
+			t.Errorf("%s: the notes are %q", name, notes)
+		}
+	}
+}
+
 func TestOfTwoStacksOfOneNameTheLastCounts(t *testing.T) {
 	stacks := []*v1alpha1.KueueStack{stackOf(t, "name: b,", "name: d,"), stackOf(t, "{cpu: 2}", "{cpu: 3}")}
 	if diff := cmp.Diff([]string{"Update ClusterQueue a"}, outline(Make(Input{Stacks: stacks, State: applied(stackOf(t))}))); diff != "" {

@@ -104,6 +104,17 @@ func IsBefore(text, other string) bool {
 	return ok && otherOK && minor.LessThan(otherMinor)
 }
 
+// MigrationCure says how to be rid of objects that are stored as v1beta1.
+const MigrationCure = "Rewrite them with Kueue's hack/migrate-to-v1beta2.sh, then remove v1beta1 from status.storedVersions of Kueue's CRDs."
+
+// CheckOldStorage refuses a wanted version that cannot read objects which are stored as v1beta1.
+func CheckOldStorage(wanted string) error {
+	if IsBefore(wanted, "0.20.0") {
+		return nil
+	}
+	return fmt.Errorf("%s cannot read the objects that may still be stored as v1beta1. %s", wanted, strings.TrimSuffix(MigrationCure, "."))
+}
+
 // CheckVersion refuses a wanted version that is too old, or that is an earlier minor than the one that runs.
 // running is empty when none does. Another major is not compared: it is likely the tag of a rebuilt image, such as 2026.12.1.
 func CheckVersion(wanted, running string) error {
