@@ -1,5 +1,5 @@
 # One VERSION and one IMG drive everything that `make dist` writes.
-VERSION ?= 0.1.0
+VERSION ?= 0.2.0
 override VERSION := $(VERSION:v%=%)
 IMG ?= ghcr.io/kueuestack/kueuestack:v$(VERSION)
 

@@ -34,7 +34,7 @@ spec:
       terminationGracePeriodSeconds: 30
       containers:
       - name: manager
-        image: ghcr.io/kueuestack/kueuestack:v0.1.0
+        image: ghcr.io/kueuestack/kueuestack:v0.2.0
         command:
         - /manager
         args:

@@ -21,7 +21,7 @@ defaults:
 env:
   STACKS: kueuestack/stacks
   # Keep this the same as the operator's version.
-  VERSION: v0.1.0
+  VERSION: v0.2.0
   RELEASES: https://github.com/kueuestack/kueuestack/releases/download
 
 jobs:
