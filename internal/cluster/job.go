@@ -61,7 +61,7 @@ func NewJob(apiVersion, kind string, object metav1.Object) *Job {
 
 func childOf(object metav1.Object) jobkind.Child {
 	child := jobkind.ChildOf(object)
-	child.Name, child.PodSet = intern(child.Name), intern(child.PodSet)
+	child.Name = intern(child.Name)
 	return child
 }
 

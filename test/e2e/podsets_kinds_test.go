@@ -308,27 +308,26 @@ func (s *scene) patch(job *unstructured.Unstructured, suspend, path, value strin
 
 func TestKindsKnowThePodsThatTheirControllersMake(t *testing.T) {
 	t.Parallel()
-	for kind, want := range map[string]string{
-		"Job": "main main", "Deployment": "main main", "StatefulSet": "main main", "JobSet": "node", "TrainJob": "node", "LeaderWorkerSet": "leader worker",
-		"RayCluster": "gpu gpu head", "RayService": "gpu gpu head", "RayJob": "gpu gpu head submitter",
+	for kind, want := range map[string]int{
+		"Job": 2, "Deployment": 2, "StatefulSet": 2, "JobSet": 1, "TrainJob": 1, "LeaderWorkerSet": 2, "RayCluster": 3, "RayService": 3, "RayJob": 4,
 	} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			s := newScene(t, false)
 			s.declare(strings.Replace(smallQueue, "cpu: 2", "cpu: 2, memory: 1Gi", 1))
 			job := s.createAll(plainJob(kind, ": none", ": batch"))
-			s.Eventually("the pods "+want, func() error {
+			s.Eventually(fmt.Sprint(want, " pods"), func() error {
 				var pods corev1.PodList
 				s.Must(s.Client.List(t.Context(), &pods, client.InNamespace(s.ns)))
 				status := s.statusOf(job)
-				var got []string
+				var got int
 				for i := range pods.Items {
-					if child := jobkind.ChildOf(&pods.Items[i]); child.BelongsTo(kind, job.GetName(), &status) {
-						got = append(got, child.PodSetIn(&status))
+					if jobkind.ChildOf(&pods.Items[i]).BelongsTo(kind, job.GetName(), &status) {
+						got++
 					}
 				}
-				if slices.Sort(got); strings.Join(got, " ") != want || status.Suspended {
-					return fmt.Errorf("%d pods give %q, with the status %+v", len(pods.Items), got, status)
+				if got != want || status.Suspended {
+					return fmt.Errorf("of %d pods, %d belong to the job, with the status %+v", len(pods.Items), got, status)
 				}
 				return nil
 			})

@@ -67,8 +67,8 @@ func (appWrappers) reduce(object Object) Object {
 	return wrapper
 }
 
-func (appWrappers) childOf(object metav1.Object) (job, podSet string) {
-	return object.GetLabels()[appWrapperLabel], ""
+func (appWrappers) childOf(object metav1.Object) (job string) {
+	return object.GetLabels()[appWrapperLabel]
 }
 
 // component is an object of any kind in an AppWrapper. A path into it starts with "template".

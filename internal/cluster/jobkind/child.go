@@ -2,7 +2,6 @@ package jobkind
 
 import (
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,23 +13,21 @@ type Child struct {
 	// Kind and Name are those of the job. The pods of a TrainJob name its JobSet, and those of a RayJob or RayService name
 	// its RayCluster: use BelongsTo.
 	Kind, Name string
-	// PodSet is what the labels say, which may be nothing. PodSetIn knows more.
-	PodSet string
 }
 
 // ChildLabels has the keys of the labels that ChildOf reads, beside the owner references.
 var ChildLabels = []string{
-	appWrapperLabel, jobSetNameLabel, replicatedJobLabel, leaderWorkerSetNameLabel, workerIndexLabel,
-	rayOriginNameLabel, rayOriginKindLabel, rayClusterLabel, rayGroupLabel, rayNodeTypeLabel,
-	kubeflowJobLabel, kubeflowRoleLabel, kubeflowJobRoleLabel, kubeflowOperatorLabel, sparkNameLabel, sparkRoleLabel,
+	appWrapperLabel, jobSetNameLabel, leaderWorkerSetNameLabel,
+	rayOriginNameLabel, rayOriginKindLabel, rayClusterLabel,
+	kubeflowJobLabel, kubeflowOperatorLabel, sparkNameLabel,
 	appsv1.DefaultDeploymentUniqueLabelKey,
 }
 
 // ChildOf returns the outermost job that an object names, or the zero Child.
 func ChildOf(object metav1.Object) Child {
 	for i := range Kinds {
-		if job, podSet := Kinds[i].integration.childOf(object); job != "" {
-			return Child{Kind: Kinds[i].Kind, Name: job, PodSet: strings.ToLower(podSet)}
+		if job := Kinds[i].integration.childOf(object); job != "" {
+			return Child{Kind: Kinds[i].Kind, Name: job}
 		}
 	}
 	return Child{}
@@ -46,17 +43,6 @@ func (c Child) BelongsTo(kind, name string, status *Status) bool {
 		return status != nil && slices.Contains(status.RayClusters, c.Name)
 	}
 	return false
-}
-
-// PodSetIn returns the child's pod set in the job that it belongs to, or "" if that cannot be told.
-func (c Child) PodSetIn(status *Status) string {
-	switch {
-	case len(status.Parts) == 1:
-		return status.Parts[0].Name
-	case c.Kind == jobKind.Kind && status.Part(submitterPodSet) != nil:
-		return submitterPodSet
-	}
-	return c.PodSet
 }
 
 // controlledBy returns the name of an object's controller, if it is of a kind.

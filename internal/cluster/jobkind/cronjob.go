@@ -28,8 +28,8 @@ func (cronJobs) reduce(object Object) Object {
 	}}}
 }
 
-func (cronJobs) childOf(object metav1.Object) (job, podSet string) {
-	return controlledBy(object, "batch/v1", "CronJob"), mainPodSet
+func (cronJobs) childOf(object metav1.Object) (job string) {
+	return controlledBy(object, "batch/v1", "CronJob")
 }
 
 func (cronJobs) submit(manifest *Manifest) (*Submission, error) {

@@ -61,13 +61,13 @@ func (deployments) reduce(object Object) Object {
 }
 
 // A Pod's ReplicaSet is named after the Deployment and the hash of the template.
-func (deployments) childOf(object metav1.Object) (job, podSet string) {
+func (deployments) childOf(object metav1.Object) (job string) {
 	if set := controlledBy(object, "apps/v1", "ReplicaSet"); set != "" {
 		if name, cut := strings.CutSuffix(set, "-"+object.GetLabels()[appsv1.DefaultDeploymentUniqueLabelKey]); cut {
-			return name, mainPodSet
+			return name
 		}
 	}
-	return "", ""
+	return ""
 }
 
 func (deployments) submit(manifest *Manifest) (*Submission, error) {

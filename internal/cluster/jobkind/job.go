@@ -52,8 +52,8 @@ func (jobs) reduce(object Object) Object {
 	return job
 }
 
-func (jobs) childOf(object metav1.Object) (job, podSet string) {
-	return controlledBy(object, "batch/v1", "Job"), mainPodSet
+func (jobs) childOf(object metav1.Object) (job string) {
+	return controlledBy(object, "batch/v1", "Job")
 }
 
 func (jobs) submit(manifest *Manifest) (*Submission, error) {

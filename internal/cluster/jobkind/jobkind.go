@@ -25,8 +25,8 @@ type integration interface {
 	status(Object) Status
 	// reduce returns a copy with only the metadata and what status reads.
 	reduce(Object) Object
-	// childOf says whether a Job, a Pod or another object was made for a job of this kind.
-	childOf(metav1.Object) (job, podSet string)
+	// childOf names the job of this kind that a Job, a Pod or another object was made for, if any.
+	childOf(metav1.Object) (job string)
 	// submit returns the pod sets that Kueue would see in a manifest.
 	submit(*Manifest) (*Submission, error)
 }

@@ -14,10 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-const (
-	jobSetNameLabel    = "jobset.sigs.k8s.io/jobset-name"
-	replicatedJobLabel = "jobset.sigs.k8s.io/replicatedjob-name"
-)
+const jobSetNameLabel = "jobset.sigs.k8s.io/jobset-name"
 
 var jobSetKind = Kind{
 	Kind: "JobSet", Resource: schema.GroupVersionResource{Group: "jobset.x-k8s.io", Version: "v1alpha2", Resource: "jobsets"},
@@ -101,8 +98,8 @@ func (jobSets) reduce(object Object) Object {
 	return set
 }
 
-func (jobSets) childOf(object metav1.Object) (job, podSet string) {
-	return object.GetLabels()[jobSetNameLabel], object.GetLabels()[replicatedJobLabel]
+func (jobSets) childOf(object metav1.Object) (job string) {
+	return object.GetLabels()[jobSetNameLabel]
 }
 
 // replicatedJob has all the fields of JobSet's type.

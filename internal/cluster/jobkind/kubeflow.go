@@ -16,8 +16,6 @@ import (
 
 const (
 	kubeflowJobLabel      = "training.kubeflow.org/job-name"
-	kubeflowRoleLabel     = "training.kubeflow.org/replica-type"
-	kubeflowJobRoleLabel  = "training.kubeflow.org/job-role"
 	kubeflowOperatorLabel = "training.kubeflow.org/operator-name"
 
 	workerRole = "Worker"
@@ -121,12 +119,12 @@ func (kubeflowJobs) reduce(object Object) Object {
 	return job
 }
 
-func (k kubeflowJobs) childOf(object metav1.Object) (job, podSet string) {
+func (k kubeflowJobs) childOf(object metav1.Object) (job string) {
 	labels := object.GetLabels()
 	if labels[kubeflowOperatorLabel] != k.operator {
-		return "", ""
+		return ""
 	}
-	return labels[kubeflowJobLabel], cmp.Or(labels[kubeflowRoleLabel], labels[kubeflowJobRoleLabel])
+	return labels[kubeflowJobLabel]
 }
 
 func (k kubeflowJobs) submit(manifest *Manifest) (*Submission, error) {

@@ -13,7 +13,6 @@ import (
 
 const (
 	leaderWorkerSetNameLabel = "leaderworkerset.sigs.k8s.io/name"
-	workerIndexLabel         = "leaderworkerset.sigs.k8s.io/worker-index"
 
 	leaderPodSet = "leader"
 	workerPodSet = "worker"
@@ -90,15 +89,8 @@ func (leaderWorkerSets) reduce(object Object) Object {
 }
 
 // Where there is no leaderTemplate, Kueue has one pod set for both, which is named main. The labels do not tell.
-func (leaderWorkerSets) childOf(object metav1.Object) (job, podSet string) {
-	labels := object.GetLabels()
-	switch index := labels[workerIndexLabel]; {
-	case index == "0":
-		podSet = leaderPodSet
-	case index != "":
-		podSet = workerPodSet
-	}
-	return labels[leaderWorkerSetNameLabel], podSet
+func (leaderWorkerSets) childOf(object metav1.Object) (job string) {
+	return object.GetLabels()[leaderWorkerSetNameLabel]
 }
 
 func (leaderWorkerSets) submit(manifest *Manifest) (*Submission, error) {

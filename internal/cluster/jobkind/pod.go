@@ -39,7 +39,7 @@ func (pods) reduce(object Object) Object {
 	return pod
 }
 
-func (pods) childOf(metav1.Object) (job, podSet string) { return "", "" }
+func (pods) childOf(metav1.Object) (job string) { return "" }
 
 func (pods) submit(manifest *Manifest) (*Submission, error) {
 	var pod corev1.Pod

@@ -18,8 +18,6 @@ import (
 
 const (
 	rayClusterLabel    = "ray.io/cluster"
-	rayGroupLabel      = "ray.io/group"
-	rayNodeTypeLabel   = "ray.io/node-type"
 	rayOriginNameLabel = "ray.io/originated-from-cr-name"
 	rayOriginKindLabel = "ray.io/originated-from-crd"
 

@@ -29,12 +29,8 @@ func (rayClusters) reduce(object Object) Object {
 	return cluster
 }
 
-func (rayClusters) childOf(object metav1.Object) (job, podSet string) {
-	labels := object.GetLabels()
-	if labels[rayNodeTypeLabel] == "head" {
-		return labels[rayClusterLabel], headPodSet
-	}
-	return labels[rayClusterLabel], labels[rayGroupLabel]
+func (rayClusters) childOf(object metav1.Object) (job string) {
+	return object.GetLabels()[rayClusterLabel]
 }
 
 func (rayClusters) submit(manifest *Manifest) (*Submission, error) {

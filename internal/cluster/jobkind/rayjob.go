@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -92,11 +91,8 @@ func (rayJobs) reduce(object Object) Object {
 }
 
 // The RayCluster and the submitter's Job have these labels. The submitter's pod has only the name of its Job, which is the RayJob's.
-func (rayJobs) childOf(object metav1.Object) (job, podSet string) {
-	if _, isJob := object.(*batchv1.Job); isJob {
-		podSet = submitterPodSet
-	}
-	return rayOrigin(object.GetLabels(), "RayJob"), podSet
+func (rayJobs) childOf(object metav1.Object) (job string) {
+	return rayOrigin(object.GetLabels(), "RayJob")
 }
 
 func (rayJobs) submit(manifest *Manifest) (*Submission, error) {

@@ -61,8 +61,8 @@ func (rayServices) reduce(object Object) Object {
 	return service
 }
 
-func (rayServices) childOf(object metav1.Object) (job, podSet string) {
-	return rayOrigin(object.GetLabels(), "RayService"), ""
+func (rayServices) childOf(object metav1.Object) (job string) {
+	return rayOrigin(object.GetLabels(), "RayService")
 }
 
 func (rayServices) submit(manifest *Manifest) (*Submission, error) {

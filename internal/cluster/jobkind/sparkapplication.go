@@ -17,7 +17,6 @@ import (
 
 const (
 	sparkNameLabel = "sparkoperator.k8s.io/app-name"
-	sparkRoleLabel = "spark-role"
 
 	driverPodSet     = "driver"
 	executorPodSet   = "executor"
@@ -91,8 +90,8 @@ func (sparkApplications) reduce(object Object) Object {
 	return app
 }
 
-func (sparkApplications) childOf(object metav1.Object) (job, podSet string) {
-	return object.GetLabels()[sparkNameLabel], object.GetLabels()[sparkRoleLabel]
+func (sparkApplications) childOf(object metav1.Object) (job string) {
+	return object.GetLabels()[sparkNameLabel]
 }
 
 // writtenSparkRole has the fields from which Kueue makes a pod. It leaves out cores, the memory overhead, the

@@ -41,8 +41,8 @@ func (statefulSets) reduce(object Object) Object {
 	return set
 }
 
-func (statefulSets) childOf(object metav1.Object) (job, podSet string) {
-	return controlledBy(object, "apps/v1", "StatefulSet"), mainPodSet
+func (statefulSets) childOf(object metav1.Object) (job string) {
+	return controlledBy(object, "apps/v1", "StatefulSet")
 }
 
 func (statefulSets) submit(manifest *Manifest) (*Submission, error) {

@@ -61,8 +61,8 @@ func (trainJobs) reduce(object Object) Object {
 }
 
 // Only the JobSet names the TrainJob.
-func (trainJobs) childOf(object metav1.Object) (job, podSet string) {
-	return controlledBy(object, "trainer.kubeflow.org/v1alpha1", "TrainJob"), ""
+func (trainJobs) childOf(object metav1.Object) (job string) {
+	return controlledBy(object, "trainer.kubeflow.org/v1alpha1", "TrainJob")
 }
 
 type writtenTrainJob struct {
