@@ -129,7 +129,7 @@ func (p *Pool) Run(scenario Scenario) Course {
 	if change := p.part.change; p.IsChanged() {
 		if s.begin(change); len(change.Drain) > 0 {
 			s.cordon(change.Drain)
-			s.at(s.now.Add(drainDelay), func() { s.drain(change.Drain) })
+			s.at(s.now.Add(drainDelay), func() { s.drain(change) })
 		}
 	}
 	s.run()

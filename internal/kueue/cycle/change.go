@@ -22,6 +22,8 @@ type Change struct {
 	Restart *cluster.Catalog
 	// Drain has nodes that are cordoned before the writes, and lose their pods once Kueue has acted on those.
 	Drain Drained
+	// Remade has the Workloads of plain pods that a controller makes again when the drain deletes them.
+	Remade map[cluster.Name]bool
 }
 
 // Write is a change to the spec of one of Kueue's objects.

@@ -114,10 +114,10 @@ func (s *scheduler) cordon(drained Drained) {
 
 // drain evicts the pods of the nodes. Kueue looks for other nodes for a job that has lost one, and evicts a job that
 // has lost more, or for which it finds none.
-func (s *scheduler) drain(drained Drained) {
+func (s *scheduler) drain(change Change) {
 	for i := range s.jobs {
 		j := &s.jobs[i]
-		loss := drained.LossOf(s.catalog, s.requests, j.Workload)
+		loss := change.Drain.LossOf(s.catalog, s.requests, j.Workload)
 		if loss.Pods == 0 || loss.Unnoticed != Noticed || s.room == nil {
 			continue
 		}
@@ -131,6 +131,11 @@ func (s *scheduler) drain(drained Drained) {
 				moved = s.room.Replace(j.Workload, loss.Nodes[0].Hostname())
 			}
 			switch {
+			case change.Remade[nameOf(j.Workload)]:
+				// The Workload stands in for that of the new pod, which is the newest of its priority.
+				s.edit(j, func(w *cluster.Workload) { w.Created = s.now })
+				j.remade = true
+				s.evict(j, Eviction{Stop: admissible.ByLostNodes})
 			case moved != nil:
 				s.edit(j, func(w *cluster.Workload) { w.Admission = moved })
 			case len(loss.Nodes) > 1 || release.EvictsUnreplaced.In(s.catalog):

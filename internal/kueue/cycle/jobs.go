@@ -110,7 +110,7 @@ func (s *scheduler) release(j *job) {
 	if local := s.catalog.LocalQueueOf(j.Workload); local != nil {
 		s.wakeSoon(string(local.Spec.ClusterQueue))
 	}
-	if j.state = gone; admissible.ReturnsAtOnce(j.Workload, evicted.Reason) && j.evictions <= mostEvictions {
+	if j.state = gone; (j.remade || admissible.ReturnsAtOnce(j.Workload, evicted.Reason)) && j.evictions <= mostEvictions {
 		j.state = outside
 		s.enqueue(j)
 	}

@@ -99,7 +99,7 @@ func split(state *cluster.State, change Change) []*part {
 		if byRoot[top] == nil {
 			c := state.Catalog
 			c.ClusterQueues, c.Cohorts, c.LocalQueues = map[string]*kueue.ClusterQueue{}, map[string]*kueue.Cohort{}, map[cluster.Name]*kueue.LocalQueue{}
-			byRoot[top] = &part{catalog: &c, change: Change{Batches: make([][]Write, len(change.Batches)), Restart: change.Restart, Drain: change.Drain}}
+			byRoot[top] = &part{catalog: &c, change: Change{Batches: make([][]Write, len(change.Batches)), Restart: change.Restart, Drain: change.Drain, Remade: change.Remade}}
 		}
 		return byRoot[top]
 	}

@@ -84,6 +84,8 @@ type job struct {
 	preempted bool
 	// returning says that it was drained, and comes back only when Kueue has updated it. due says that this is under way.
 	returning, due bool
+	// remade says that it is a plain pod that comes back after an eviction, as a new one.
+	remade bool
 
 	// charge is nil until it is needed.
 	charge   *requests.Info

@@ -148,7 +148,7 @@ func (s *scheduler) meet(change Change) {
 	}
 	s.begin(change)
 	if s.rest(); len(change.Drain) > 0 {
-		s.drain(change.Drain)
+		s.drain(change)
 		s.rest()
 	}
 }

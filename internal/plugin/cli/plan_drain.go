@@ -32,7 +32,7 @@ func drainEffects(drain *plan.Drain) (effects []effect) {
 			}
 		}
 		if len(jobs) > 0 {
-			effects = append(effects, effect{prose.Counted(len(jobs), "job") + " " + e.verb, e.style, byCause(jobs)})
+			effects = append(effects, effect{prose.Counted(len(jobNames(jobs)), "job") + " " + e.verb, e.style, byCause(jobs)})
 		}
 	}
 	if len(drain.OutsidePods) > 0 {

@@ -133,6 +133,17 @@ func (p *Plan) findHits(state *cluster.State, nodes []*cluster.Node) []*hit {
 	return running
 }
 
+// remade returns the hits that are pods of a Deployment.
+func remade(state *cluster.State, hits []*hit) map[cluster.Name]bool {
+	names := map[cluster.Name]bool{}
+	for _, h := range hits {
+		if holderJob(state, h.Workload).Kind == string(cluster.KindDeployment) {
+			names[cluster.Name{Namespace: h.Namespace, Name: h.Name}] = true
+		}
+	}
+	return names
+}
+
 // takeAway removes the nodes from a State, and leaves each job as the likeliest run does. A diagnosis of it then tells
 // a job that waits for others from one that waits for the nodes.
 func takeAway(after *cluster.State, nodes []*cluster.Node, outcomes []cycle.Outcome) {
@@ -190,6 +201,10 @@ func (p *Plan) recordHits(hits []*hit, after *diagnosis) {
 		}
 		slices.Sort(job.Nodes)
 		switch job.Nodes = slices.Compact(job.Nodes); {
+		case job.Kind == string(cluster.KindDeployment) && h.Pods > 0 && h.Unnoticed == cycle.Noticed:
+			after.recovery(h, &job)
+		case job.Kind == string(cluster.KindDeployment):
+			job.Outcome, job.Message = Unchecked, newReplica+". The plan does not say when it starts, or whom it preempts"
 		case !admissible.ReturnsAtOnce(h.Workload, ""):
 			job.Outcome, job.Message = Ends, "Its pods on these nodes are deleted. It runs again only if a controller makes new ones"
 		case h.Unnoticed != cycle.Noticed:
@@ -213,6 +228,8 @@ func (p *Plan) recordHits(hits []*hit, after *diagnosis) {
 	}
 }
 
+const newReplica = "The Deployment makes a new pod, which is queued as a new job"
+
 var oversights = map[cycle.Oversight]string{
 	cycle.ToleratesCordon: "It tolerates the taint of a cordon, so its new pods go back to the same nodes",
 	cycle.NoReplacement:   "This Kueue does not replace a cordoned node, so the job keeps its quota, and its new pods wait for the same nodes",
@@ -226,6 +243,8 @@ func (d *diagnosis) recovery(h *hit, job *HitJob) {
 	switch {
 	case fate.Eviction != nil && fate.Eviction.Stop != admissible.ByLostNodes:
 		evicted = d.evicted(fate).Message
+	case job.Kind == string(cluster.KindDeployment):
+		evicted = newReplica
 	case len(h.Nodes) > 1:
 		evicted = "Kueue evicts it, because it loses more than one node"
 	}

@@ -38,6 +38,13 @@ func inRack(name, queue string, priority, pods int32, hosts ...string) *kueue.Wo
 	return workload
 }
 
+// replica returns the Workload of a running pod of the Deployment web.
+func replica(priority int32, host string) *kueue.Workload {
+	workload := inRack("pod", "a", priority, 1, host)
+	workload.OwnerReferences[0].Kind, workload.OwnerReferences[0].Name = "Pod", "web-6bbb76f94-m94fr"
+	return workload
+}
+
 func planOf(t *testing.T, base, edit []string, drain string, objects []cluster.Object) *Plan {
 	t.Helper()
 	in := Input{State: applied(stackOf(t, base...), objects...), Now: ct.Epoch.Add(time.Hour)}
@@ -144,6 +151,16 @@ func TestWhatADrainDoesToJobs(t *testing.T) {
 			base: racked, drain: "r1-n1", want: "End j",
 			objects: onRacks(ct.With(inRack("j", "a", 0, 1, "r1-n1"), func(w *kueue.Workload) { w.OwnerReferences[0].Kind = "Pod" })),
 		},
+		"the pod of a Deployment comes back": {
+			base: racked, drain: "r1-n1", objects: onRacks(replica(0, "r1-n1")), want: "Restart web",
+		},
+		"and waits if there is no room": {
+			base: racked, drain: "rack=r1", objects: onRacks(replica(0, "r1-n1"), inRack("other", "a", 0, 2, "r2-n1", "r2-n2")), want: "Wait web TopologyPlacementFailed",
+		},
+		"or preempts a job on other nodes": {
+			base: slices.Concat([]string{"IN_A", "preemption: {withinClusterQueue: LowerPriority},"}, racked), drain: "rack=r1",
+			objects: onRacks(replica(9, "r1-n1"), inRack("other", "a", 0, 2, "r2-n1", "r2-n2")), want: "Restart web; evict other",
+		},
 		"with no topology, pods take what room is left": {
 			base: plain, drain: "rack=r1", objects: onRacks(slices.Concat(unplaced("j", "cpu=2", "r1-n1", "r2-n1"), unplaced("k", "cpu=2", "r1-n2"))...),
 			want: "Move j; Wait k",
@@ -166,6 +183,17 @@ func TestWhatADrainDoesToJobs(t *testing.T) {
 				t.Errorf("got %q, want %q: %+v", got, tc.want, made.Drain)
 			}
 		})
+	}
+}
+
+func TestADeploymentIsNamedOnceAsThePreemptor(t *testing.T) {
+	second := ct.With(replica(9, "r1-n2"), func(w *kueue.Workload) {
+		w.Name, w.UID, w.OwnerReferences[0].Name, w.OwnerReferences[0].UID = "second", "second", "web-6bbb76f94-svrp2", "second-pod"
+	})
+	made := planOf(t, slices.Concat([]string{"IN_A", "preemption: {withinClusterQueue: LowerPriority},"}, racked), nil, "rack=r1",
+		onRacks(replica(9, "r1-n1"), second, inRack("other", "a", 0, 2, "r2-n1", "r2-n2")))
+	if len(made.Evict) != 1 || !strings.HasPrefix(made.Evict[0].Message, "To make room for Deployment team/web, ") {
+		t.Errorf("got the evictions %#v", made.Evict)
 	}
 }
 

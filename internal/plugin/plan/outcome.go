@@ -156,7 +156,11 @@ func (d *diagnosis) evicted(fate cycle.Fate) Job {
 	}
 	var names []string
 	for _, by := range eviction.By {
-		job.PreemptedBy, names = append(job.PreemptedBy, d.jobOf(by)), append(names, d.jobOf(by).String())
+		preemptor := d.jobOf(by)
+		// The pods of a Deployment have one name.
+		if job.PreemptedBy = append(job.PreemptedBy, preemptor); !slices.Contains(names, preemptor.String()) {
+			names = append(names, preemptor.String())
+		}
 	}
 	switch {
 	case eviction.Stop != admissible.NotStopped:

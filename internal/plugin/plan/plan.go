@@ -140,11 +140,13 @@ func Make(in Input) *Plan {
 	if declared {
 		p.doubt("Kueue's configuration could not be read, so the one that spec.install declares is assumed")
 	}
-	change.Drain = cycle.Drain(in.Drain)
-	outcomes := cycle.Settle(scheduled, change, in.Now)
 	var hits []*hit
-	if passOn(in.State, after); len(in.Drain) > 0 {
+	if len(in.Drain) > 0 {
 		hits = p.findHits(in.State, in.Drain)
+	}
+	change.Drain, change.Remade = cycle.Drain(in.Drain), remade(in.State, hits)
+	outcomes := cycle.Settle(scheduled, change, in.Now)
+	if passOn(in.State, after); len(in.Drain) > 0 {
 		takeAway(after, in.Drain, outcomes)
 		takeFates(hits, outcomes)
 	}
