@@ -73,6 +73,8 @@ type Queue struct {
 	full *Queue
 	// shared keeps the result of sharedNode.
 	shared *string
+	// line keeps the result of newLine.
+	line func() line
 }
 
 // Pending is what is known of the Workloads that wait in a Queue. It holds no usage, so a later Queue may share it.
@@ -83,7 +85,7 @@ type Pending struct {
 	Potential flavors.Capacity
 	// Head is the first Workload of a StrictFIFO queue.
 	Head *Member
-	// Order gives the Workloads that are queued, as Kueue tries them.
+	// Order gives the Workloads that are queued, as Kueue tries them if past usage does not count.
 	Order func() []Member
 	// Volatile says that a cause depends on the time or on the head of another queue, so that it must not be reused.
 	Volatile bool
@@ -98,6 +100,7 @@ type Pending struct {
 // AddQueue adds a ClusterQueue, and charges the quota that it holds.
 func (t *Tree) AddQueue(c *cluster.Catalog, name string, holders []Member) {
 	q := &Queue{Tree: t, Name: name, Holders: holders, Queue: flavors.Queue{Catalog: c, Object: c.ClusterQueues[name], Node: t.Quota.Queue(name)}}
+	q.line = sync.OnceValue(q.newLine)
 	t.Queues, t.hasStrictQueue = append(t.Queues, q), t.hasStrictQueue || order.Strict(q.Object)
 	fromStatus := q.Node.ChargeFromStatus(c)
 	for _, holder := range holders {

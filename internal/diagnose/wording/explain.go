@@ -253,10 +253,7 @@ func (x *Explainer) Position(member *diagnose.Member) *answer.Position {
 	if q == nil || !member.Class.Queued {
 		return nil
 	}
-	ahead, _ := slices.BinarySearchFunc(q.Order(), member.Workload, func(m diagnose.Member, w *cluster.Workload) int {
-		return order.Compare(x.Catalog.Settings, m.Workload, w)
-	})
-	return &answer.Position{ClusterQueue: q.Name, Place: ahead + 1, Of: len(q.Order()), Approximate: order.ByUsage(q.Object)}
+	return &answer.Position{ClusterQueue: q.Name, Place: q.Ahead(member.Workload) + 1, Of: len(q.Order()), Approximate: order.ByUsage(q.Object)}
 }
 
 // Incomplete says what could not be read.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
@@ -50,6 +51,17 @@ func Penalty(settings *cluster.Settings, admission *cluster.Admission) (usage fl
 	}
 	interval := cmp.Or(settings.AdmissionFairSharing.UsageSamplingInterval.Duration, 5*time.Minute)
 	return usage * (1 - math.Exp2(-interval.Seconds()/settings.AdmissionFairSharing.UsageHalfLifeTime.Seconds()))
+}
+
+// UnreportedPenalty returns the Penalty of a holder that got its quota after Kueue last reported on its LocalQueue, or 0.
+func UnreportedPenalty(settings *cluster.Settings, local *kueue.LocalQueue, holder *cluster.Workload) float64 {
+	if local != nil && local.Status.FairSharing != nil && local.Status.FairSharing.AdmissionFairSharingStatus != nil {
+		reserved := holder.Condition(kueue.WorkloadQuotaReserved, metav1.ConditionTrue)
+		if reserved == nil || !reserved.LastTransitionTime.After(local.Status.FairSharing.AdmissionFairSharingStatus.LastUpdate.Time) {
+			return 0
+		}
+	}
+	return Penalty(settings, holder.Admission)
 }
 
 // Weighted returns the number by which a LocalQueue with some past usage is ordered. The lowest goes first.
