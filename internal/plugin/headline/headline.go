@@ -144,8 +144,9 @@ func condense(notes []string) string {
 	var forbidden, others []string
 	for _, note := range notes {
 		if what, found := strings.CutPrefix(note, answer.NoRightToRead); found {
-			resource, _, _ := strings.Cut(what, ".")
-			forbidden = append(forbidden, resource)
+			if resource, _, _ := strings.Cut(what, "."); !slices.Contains(forbidden, resource) {
+				forbidden = append(forbidden, resource)
+			}
 		} else {
 			others = append(others, note)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
 	"github.com/kueuestack/kueuestack/internal/diagnose/engine"
+	"github.com/kueuestack/kueuestack/internal/diagnose/fix"
 	"github.com/kueuestack/kueuestack/internal/kueue/admissible"
 	"github.com/kueuestack/kueuestack/internal/plugin/draft"
 	"github.com/kueuestack/kueuestack/internal/text/prose"
@@ -48,6 +49,12 @@ func (v *View) Predict(unsubmitted *draft.Draft) (answer.Explanation, error) {
 		e = then.replicate(member, e, replicas)
 	}
 	switch {
+	case member.Class.Lead().Kind == diagnose.Forbidden:
+		// One more right would only lead to the next that is missing.
+		e.Fixes = []v1alpha1.Fix{
+			fix.Owner("Submit the job, and ask why about it. The operator can tell why a submitted job waits, and when it starts"),
+			fix.Admin("Or bind the user to the ClusterRoles kueuestack-viewer and view, which show the jobs of all namespaces"),
+		}
 	case !wouldStart(&e):
 		e.Forecast, e.NoForecast = then.last.Forecast(new(then.last.Result.MemberOf(workload)), e.Outlook)
 	case e.Reason != v1alpha1.ReasonPendingEvaluation:

@@ -88,6 +88,21 @@ func TestAJobThatWouldPreemptIsToldWhom(t *testing.T) {
 	}
 }
 
+func TestAUserWhoMayNotReadTheQueuesIsToldToSubmitTheJob(t *testing.T) {
+	view := &View{Now: ct.Epoch, State: ct.State(ct.Namespace("team", nil), ct.LocalQueue("team", "batch")), Namespace: "team", Confined: true}
+	view.State.SetAccess(cluster.KindClusterQueue, cluster.Forbidden)
+	drafts, err := draftsIn("{apiVersion: batch/v1, kind: Job, metadata: {name: x, labels: {" + cluster.QueueLabel + ": batch}}, spec: {template: " +
+		"{spec: {restartPolicy: Never, containers: [{name: main, image: i}]}}}}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := view.Predict(drafts[0])
+	if err != nil || got.Reason != v1alpha1.ReasonUnknown || len(got.Fixes) != 2 || got.Fixes[0].Actor != v1alpha1.ActorOwner ||
+		!strings.Contains(got.Fixes[1].Summary, "kueuestack-viewer and view") {
+		t.Errorf("got %+v, %v", got.Verdict, err)
+	}
+}
+
 func TestAJobIsNotSaidToStartBeforeItsAdmissionCheck(t *testing.T) {
 	queue := ct.ClusterQueue("batch", "", ct.Quota("owned", "cpu=1"), ct.Quota("rented", "cpu=9"))
 	queue.Spec.AdmissionChecksStrategy = &kueue.AdmissionChecksStrategy{AdmissionChecks: []kueue.AdmissionCheckStrategyRule{

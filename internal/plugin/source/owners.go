@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -44,12 +43,8 @@ func (l *loader) ownerChain(ctx context.Context, q query.Question, object *query
 	switch {
 	case apierrors.IsNotFound(err):
 		return fmt.Errorf("there is no %s/%s in namespace %s\nChoose the namespace with -n, or see all that waits with 'kubectl kueuestack why -A'", q.Type, q.Name, q.Namespace)
-	case apierrors.IsForbidden(err) && resource.Group == appsv1.GroupName:
-		// Kueue's batch-user role has no right to these.
-		return fmt.Errorf("you have no right to get %s in namespace %s\nSee what waits there with 'kubectl kueuestack why -n %[2]s', or ask an admin for that right",
-			resource.GroupResource(), q.Namespace)
 	case apierrors.IsForbidden(err):
-		return forbiddenIn(q.Namespace, "get "+resource.GroupResource().String())
+		return l.fromWorkloads(ctx, q, resource.GroupResource(), object)
 	case err != nil:
 		return err
 	}
@@ -64,6 +59,26 @@ func (l *loader) ownerChain(ctx context.Context, q query.Question, object *query
 		object.OwnerChain = append(object.OwnerChain, job)
 	}
 	return nil
+}
+
+// fromWorkloads finds an object that may not be read among the owners of Workloads. Kueue's batch-user role has no right
+// to Pods or Deployments.
+func (l *loader) fromWorkloads(ctx context.Context, q query.Question, resource schema.GroupResource, object *query.Object) (err error) {
+	if err := l.allWorkloads(ctx); err != nil {
+		return err
+	}
+	l.gap(answer.NoRightToRead + resource.String())
+	l.with(func(state *cluster.State) {
+		if !state.Knows(cluster.KindWorkload) {
+			err = forbiddenIn(q.Namespace, "get "+resource.String())
+		} else if found, missing := l.view.Find(q); missing == nil {
+			*object = *found
+		} else {
+			err = fmt.Errorf("you have no right to get %s in namespace %s, and no Workload there belongs to %s/%s\n"+
+				"See the jobs there with 'kubectl kueuestack queue -n %[2]s', or ask an admin for that right", resource, q.Namespace, q.Type, q.Name)
+		}
+	})
+	return err
 }
 
 // parent returns only the reference if the owner is gone or may not be read.
