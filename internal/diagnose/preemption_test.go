@@ -67,6 +67,8 @@ func preemptionCases() []reasonCase {
 			[]string{"ClusterQueue sibling, which is stopped"}},
 		{"a sibling within its quota", objects{subject(3, "cpu=1"), preempting(small("org", "cpu=2"), lowerPriority, anyPriority), sibling("cpu=2"), running("sibling", 2)},
 			forQuota, []string{"do not hold enough"}},
+		{"a job that must borrow", objects{one, ct.Cohort("org", "", ct.Quota("default", "cpu=2")), preempting(small("org", "cpu=0"), "", anyPriority), sibling("cpu=0"), running("sibling", 2)},
+			forQuota, []string{"cannot preempt, because it would have to borrow"}},
 	}
 }
 
@@ -81,6 +83,7 @@ func TestPreemptionHasVictimsOrOneRefusal(t *testing.T) {
 		"shares that allow it":            "secret-0 InCohortFairSharing secret-1 InCohortFairSharing",
 		"inactive borrower":               "InactiveQueue sibling",
 		"a sibling within its quota":      "NoCandidates",
+		"a job that must borrow":          "NoCandidates",
 	}
 	for _, tc := range preemptionCases() {
 		result, member := diagnoseSubject(t, tenant(tc.objects...))

@@ -94,6 +94,11 @@ func (r reader) refusal(found *diagnose.Preemption) (*answer.Refusal, fixes) {
 			Reason: answer.RefusedByInactiveQueue, ClusterQueue: why.InactiveQueue,
 			Message: "It cannot preempt, because the jobs in its way are in " + queue + ", which is stopped or inactive",
 		}, fixes{fix.Admin("Or make " + queue + " active again, so that its jobs can be preempted")}
+	case why.MustBorrow:
+		return &answer.Refusal{
+			Reason:  answer.RefusedForNoCandidates,
+			Message: "It cannot preempt, because it would have to borrow, and preemption.reclaimWithinCohort takes back only a queue's own quota",
+		}, nil
 	case !policy.Preempts():
 		return &answer.Refusal{Reason: answer.RefusedByPolicy, Message: "ClusterQueue " + r.Name + " lets no job preempt another"}, nil
 	}

@@ -23,6 +23,9 @@ type Refusal struct {
 	Priority *int64
 	// InactiveQueue names a ClusterQueue whose jobs cannot be preempted until it is active again.
 	InactiveQueue string
+	// MustBorrow says that the job would have to borrow, and that it takes both borrowWithinCohort and a higher priority
+	// to preempt for that. It is set only if no single rule is in the way.
+	MustBorrow bool
 	// Spared are the Workloads that the job would evict if the rule were lifted.
 	Spared []Target
 }
@@ -54,7 +57,7 @@ func (p *Preemptor) Explain(job Job) (Nomination, *Refusal) {
 			return nomination, refusal
 		}
 	}
-	return nomination, &Refusal{}
+	return nomination, &Refusal{MustBorrow: s.mustBorrow()}
 }
 
 // persist tries again for as long as there are flavors left, as Kueue does. If no try starts the job, it returns the first.
@@ -194,6 +197,14 @@ func (s search) refusedByPriority() *Refusal {
 		return order.FalseFirst(len(would.Targets) > 0, true)
 	})
 	return refusal
+}
+
+func (s search) mustBorrow() bool {
+	if s.fair || s.policy.ReclaimWithinCohort == never || s.policy.WhileBorrowing {
+		return false
+	}
+	s.policy.WhileBorrowing, s.policy.MaxPriority, s.priority = true, math.MaxInt64, math.MaxInt64
+	return slices.ContainsFunc(s.persist().Targets, func(target Target) bool { return target.Ground == ReclaimWhileBorrowing })
 }
 
 func (s search) refusedByInactiveQueue() *Refusal {
