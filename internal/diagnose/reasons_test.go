@@ -118,6 +118,8 @@ func queueCases() []reasonCase {
 		{"deactivated by its owner leads over too large", objects{subject(3, "cpu=1", inactive)}, "Held Deactivated", nil},
 		{"deactivated by Kueue", objects{subject(1, "cpu=1", inactive, condition(kueue.WorkloadEvicted, metav1.ConditionTrue, "DeactivatedDueToRequeuingLimitExceeded", "too many"))},
 			"Blocked Deactivated", []string{"RequeuingLimitExceeded"}},
+		{"out of time", objects{subject(1, "cpu=1", inactive, condition(kueue.WorkloadEvicted, metav1.ConditionTrue, "DeactivatedDueToMaximumExecutionTimeExceeded", ""))},
+			"Blocked Deactivated", []string{"has reached its time limit"}},
 		{"reactivated in vain", objects{subject(1, "cpu=1", condition(kueue.WorkloadRequeued, metav1.ConditionFalse, "DeactivatedDueToAdmissionCheck", "rejected"))},
 			"Blocked Deactivated", []string{"AdmissionCheck", "although spec.active is true"}},
 		{"backing off", objects{subject(1, "cpu=1", timedOut, func(w *kueue.Workload) {

@@ -8,12 +8,14 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/diagnose/fix"
 	"github.com/kueuestack/kueuestack/internal/diagnose/wording/jobstate"
+	"github.com/kueuestack/kueuestack/internal/kueue/admissible"
 	"github.com/kueuestack/kueuestack/internal/kueue/quota"
 	"github.com/kueuestack/kueuestack/internal/text/prose"
 )
@@ -91,7 +93,7 @@ func init() {
 		diagnose.OnHold:               says("The job is on hold, as one with no replicas is"),
 		diagnose.PreemptionGated:      says("The job needs to preempt, and a closed gate in its spec.preemptionGates forbids that"),
 		diagnose.Deactivated:          reader.deactivated,
-		diagnose.DeactivatedByKueue:   orByCheck(says("Kueue deactivated the Workload ({eviction})", afterKueueGaveUp...)),
+		diagnose.DeactivatedByKueue:   orByCheck(reader.deactivatedByKueue),
 		diagnose.NotRequeued:          says("Kueue deactivated the Workload ({name}), and does not queue it again although spec.active is true", afterKueueGaveUp...),
 		diagnose.Backoff:              orByCheck(reader.backoff),
 		diagnose.Evicting:             says("Kueue evicted the job ({eviction}), and will queue it again once its pods have stopped"),
@@ -186,6 +188,14 @@ func quoted(kueueText string) string {
 		return ""
 	}
 	return ". Kueue says: " + kueueText
+}
+
+func (r reader) deactivatedByKueue() (string, fixes) {
+	if r.cause.Name == admissible.DeactivatedByKueue+kueue.WorkloadMaximumExecutionTimeExceeded {
+		return "The job has reached its time limit, so Kueue stopped it and deactivated its Workload",
+			fixes{fix.Owner("Submit the job again. If it needs more time, raise its label kueue.x-k8s.io/max-exec-time-seconds")}
+	}
+	return says("Kueue deactivated the Workload ({eviction})", afterKueueGaveUp...)(r)
 }
 
 func eviction(c *diagnose.Cause) string {
