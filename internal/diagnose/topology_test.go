@@ -128,6 +128,8 @@ func noRoomCases() []reasonCase {
 		{"a GPU is taken on each node", onRacks(gangOf(1, 8, nil), a, b, c, placedOn("d", 1, "r2-n1")), noRoom, []string{"28 x.io/gpu are free, but at most 7 on one node"}},
 		{"a GPU is taken in each rack", onRacks(pair, a, b, c), noRoom,
 			[]string{"at most 15 in one rack", "nearest is rack r2, with room for 1: node r2-n2 has 7 x.io/gpu free", "the end of Job theirs/secret-c"}},
+		{"one job is on each node of a rack", onRacks(pair, ct.Placed(ct.Workload("theirs", "secret-wide", "small", 2, "x.io/gpu=1"), "h100", "r1-n1=1 r1-n2=1"),
+			placedOn("d", 1, "r2-n2"), c), noRoom, []string{"easiest to clear is rack r1: 2 nodes have 7 x.io/gpu free each"}},
 		{"pods outside Kueue", onRacks(pair, a, b, outsideOn("r2-n1")), noRoom, []string{"the end of Pod theirs/secret-r2-n1"}},
 		{"a node is cordoned", onRacks(pair, a, b, ct.Cordoned(rackNode("r2-n1"))), noRoom, []string{"the return of node r2-n1 (cordoned)", "also fit after the end of Job"}},
 		{"a node must return and a job end", onRacks(pair, a, c, ct.NotReady(rackNode("r2-n1")), ct.NotReady(rackNode("r1-n2")), ct.NotReady(rackNode("r1-n1"))), noRoom,

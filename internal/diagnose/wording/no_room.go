@@ -143,16 +143,7 @@ func (m misfit) nearest(ways []placement.Way) string {
 		return ""
 	}
 	g, d, leaves := m.gang, ways[0].Domain, m.leavesOf(ways[0])
-	var lacks []string
-	for _, leaf := range leaves[:min(len(leaves), v1alpha1.MaxExamples)] {
-		name := g.Survey.Lacking(leaf)
-		free := g.Room.Free(leaf, name)
-		lacks = append(lacks, fmt.Sprintf("%s has %s free", m.domain(leaf), cluster.UnitFor(name, free, g.Workers.OnNode.Of(name)).Named(free)))
-	}
-	if more := len(leaves) - len(lacks); more > 0 {
-		lacks = append(lacks, fmt.Sprintf("%d more lack room", more))
-	}
-	short := prose.FewOf(lacks, len(lacks))
+	short := m.freeOn(leaves)
 	switch hasChildren := d.Level >= 0 && len(d.Children) > 0; {
 	case !hasChildren && short == "":
 		return ""
@@ -164,7 +155,31 @@ func (m misfit) nearest(ways []placement.Way) string {
 	if pods := g.Survey.Pods(d); pods > 0 {
 		return fmt.Sprintf("The nearest is %s, with room for %d%s", m.domain(d), pods, short)
 	}
-	return "The nearest is " + m.domain(d) + short
+	// Another domain may have more room, and more in the way.
+	return "The easiest to clear is " + m.domain(d) + short
+}
+
+// freeOn words what is free of the resource that each leaf lacks. If that is the same for all, it is said once.
+func (m misfit) freeOn(leaves []*topology.Domain) string {
+	g := m.gang
+	freeOf := func(leaf *topology.Domain) string {
+		name := g.Survey.Lacking(leaf)
+		free := g.Room.Free(leaf, name)
+		return cluster.UnitFor(name, free, g.Workers.OnNode.Of(name)).Named(free)
+	}
+	if len(leaves) > 1 {
+		if first := freeOf(leaves[0]); !slices.ContainsFunc(leaves[1:], func(leaf *topology.Domain) bool { return freeOf(leaf) != first }) {
+			return fmt.Sprintf("%s have %s free each", prose.Counted(len(leaves), m.noun(leaves[0].Level)), first)
+		}
+	}
+	var lacks []string
+	for _, leaf := range leaves[:min(len(leaves), v1alpha1.MaxExamples)] {
+		lacks = append(lacks, fmt.Sprintf("%s has %s free", m.domain(leaf), freeOf(leaf)))
+	}
+	if more := len(leaves) - len(lacks); more > 0 {
+		lacks = append(lacks, fmt.Sprintf("%d more lack room", more))
+	}
+	return prose.FewOf(lacks, len(lacks))
 }
 
 // makingRoom words each way, with its fix.
