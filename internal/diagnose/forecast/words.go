@@ -65,7 +65,7 @@ func (p *Prediction) Lack(audience string) string {
 	case !p.cut.IsZero():
 		return "It is further back in the queue than a forecast reaches. It gets one as the jobs before it start"
 	case len(p.endless) == 0:
-		return "It would not start even when all jobs that run or wait now have ended, so no time can be given"
+		return "The job would not start even when all jobs that run or wait now have ended"
 	}
 	var names []string
 	hidden, first := 0, p.endless[0].lack

@@ -68,6 +68,13 @@ func TestQueuesAndForecastsReadAsTheGoldenFiles(t *testing.T) {
 	}
 }
 
+func TestAListOffersTheEndThatItsForecastNames(t *testing.T) {
+	got := run(t, "", "why", "-n", "robotics", "--snapshot", "../../../docs/sample.json.gz")
+	if text := strings.Join(strings.Fields(got.stdout), " "); !strings.Contains(text, "or of Job vision/segment-3, which the forecast expects") {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestMisuseOfQueueNamesTheCure(t *testing.T) {
 	path := timedScene(t)
 	for args, want := range map[string]string{

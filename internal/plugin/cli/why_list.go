@@ -49,6 +49,9 @@ func (p *answerPrinter) listing(d *query.Diagnosis, groups []*query.Group, names
 		} else if noForecast == "" {
 			_, noForecast = d.Forecast(group.Members[0], group.Outlook)
 		}
+		if len(group.Members) == 1 {
+			e.Fixes = d.Explain(group.Members[0]).Fixes // These agree with the job's forecast.
+		}
 		if e.Source != answer.SourceReport { // That has the best fix, and the owner's if the best is an admin's.
 			e.Fixes = e.Fixes[:min(1, len(e.Fixes))]
 		}
