@@ -55,6 +55,14 @@ func (e *QueueEntry) HoldsQuota() bool {
 	return e.Member.Workload != nil && e.Member.Workload.Admission != nil
 }
 
+// Limit names what an End that is an upper bound comes from. Kueue also evicts a job whose pods do not get ready in time.
+func (e *QueueEntry) Limit() string {
+	if e.HoldsQuota() && e.Outlook != v1alpha1.OutlookRunning {
+		return "its time limit, or the timeout for its pods"
+	}
+	return "its time limit"
+}
+
 // Queue lists the selected jobs of a namespace, or of all if it is empty, by ClusterQueue. In each, those that hold quota come
 // first, then those in line in Kueue's order, and then the rest.
 func (d *Diagnosis) Queue(namespace string) []*QueueEntry {

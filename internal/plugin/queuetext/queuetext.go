@@ -157,7 +157,7 @@ func (l *List) Expected(e *query.QueueEntry) terminal.Styled {
 		}
 		return terminal.Plain(verb + headline.Clock(f.Start.Time, now) + headline.Within(f.Earliest.Time, f.Latest.Time, now) + after + "; " + headline.Basis(f.Basis, int(f.Runs)))
 	case e.End != nil && e.End.Basis == v1alpha1.BasisTimeLimit:
-		return terminal.Faint(strings.Replace("ends by "+headline.Clock(e.End.Time, now), "by now", "now", 1) + "; its time limit")
+		return terminal.Faint(strings.Replace("ends by "+headline.Clock(e.End.Time, now), "by now", "now", 1) + "; " + e.Limit())
 	case e.End != nil:
 		return terminal.Faint("ends " + headline.Clock(e.End.Time, now) + headline.Within(e.End.Earliest, e.End.Latest, now) + "; " + headline.Basis(e.End.Basis, 0))
 	case e.NoForecast != "":

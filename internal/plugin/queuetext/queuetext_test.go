@@ -35,3 +35,19 @@ func TestAListFitsItsScreenAndKeepsTheTimes(t *testing.T) {
 		t.Errorf("the screen is\n%s", &out)
 	}
 }
+
+func TestTheEndOfAJobThatLacksItsPodsMayBeKueuesTimeout(t *testing.T) {
+	state := ct.State(ct.Flavor("f", nil), ct.Namespace("team", nil), ct.LocalQueue("team", "main"), ct.ClusterQueue("main", "", ct.Quota("f", "cpu=1")))
+	workload := ct.Workload("team", "pretrain", "main", 1, "cpu=1")
+	workload.Spec.MaximumExecutionTimeSeconds = new(int32(3600))
+	ct.Admitted(workload, "f")
+	state.Put(workload)
+	d := (&query.View{State: state, Now: ct.Epoch.Add(time.Minute)}).Diagnose()
+	list, entry := List{Diagnosis: d}, d.Queue("team")[0]
+	for outlook, want := range map[v1alpha1.Outlook]bool{v1alpha1.OutlookRunning: false, v1alpha1.OutlookBlocked: true} {
+		entry.Outlook = outlook
+		if got := fmt.Sprint(list.Expected(entry)); !strings.Contains(got, "its time limit") || strings.Contains(got, "the timeout for its pods") != want {
+			t.Errorf("a job that is %s has %s", outlook, got)
+		}
+	}
+}

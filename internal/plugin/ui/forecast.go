@@ -55,7 +55,7 @@ func (m *model) endOf(j *job) *forecast {
 	}
 	end := entries[0].End
 	if end.Basis == v1alpha1.BasisTimeLimit {
-		return &forecast{Title: "End", When: m.when(end.Time, "by"), Basis: "This is its time limit. It may end sooner."}
+		return &forecast{Title: "End", When: m.when(end.Time, "by"), Basis: "This is " + entries[0].Limit() + ". It may end sooner."}
 	}
 	return &forecast{
 		Title: "End", When: m.when(end.Time, "about"), Range: headline.Within(end.Earliest, end.Latest, m.Now),
