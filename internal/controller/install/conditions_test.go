@@ -44,6 +44,7 @@ func TestApplicationSynced(t *testing.T) {
 		},
 		"healthy with no chart": {failing("ComparisonError", "Failed to load target state: not found"), "ChartUnavailable", "0.19.1 exists in registry.k8s.io"},
 		"no project":            {failing("InvalidSpecError", "Application referencing project p which does not exist"), "ProjectNotFound", "Create AppProject default"},
+		"no such name in 3":     {failing("InvalidSpecError", `there are no clusters with this name - east`), "DestinationNotFound", "secret-type=cluster"},
 		"no destination":        {failing("InvalidSpecError", `unable to find destination server: cluster "x" not found`), "DestinationNotFound", "secret-type=cluster"},
 		"no destination in 3.x": {failing("InvalidSpecError", `error getting cluster by server "x": not found`), "DestinationNotFound", ""},
 		"destination forbidden": {failing("InvalidSpecError", "application destination server 'x' and namespace 'y' do not match any of the allowed destinations"), "ProjectForbids", ""},
@@ -81,6 +82,24 @@ func TestAFailedSyncIsRetriedAfterAPause(t *testing.T) {
 	for _, patch := range []string{`status: {sync: {status: Synced}}`, `operation: {sync: {}}`, `status: {operationState: {phase: Running}}`} {
 		if _, retry := untilRetry(settled(failed, patched(patch))); retry {
 			t.Errorf("retried with %s", patch)
+		}
+	}
+}
+
+func TestBadHealthBesideARunningKueueIsLookedAtAgainForAWhile(t *testing.T) {
+	ago := func(d time.Duration) string { return noon.Add(-d).Format(time.RFC3339) }
+	degraded := patched(`status: {health: {status: Degraded}, reconciledAt: "` + ago(4*time.Second) + `"}`)
+	if wait, doubted := untilRefresh(settled(degraded)); !doubted || wait != refreshInterval-4*time.Second {
+		t.Errorf("got %v, %t", wait, doubted)
+	}
+	for name, edit := range map[string]func(*facts){
+		"healthy":         patched(`status: {health: {status: Healthy}}`),
+		"synced long ago": patched(`status: {operationState: {finishedAt: "` + ago(argoCDPeriod+time.Second) + `"}}`),
+		"asked already":   patched(`metadata: {annotations: {` + application.RefreshAnnotation + `: normal}}`),
+		"Kueue is down":   func(f *facts) { f.serving.Available = false },
+	} {
+		if _, doubted := untilRefresh(settled(degraded, edit)); doubted {
+			t.Errorf("%s: a refresh is asked for", name)
 		}
 	}
 }

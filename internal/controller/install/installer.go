@@ -208,7 +208,7 @@ func (i *Installer) keepApplication(ctx context.Context, f *facts, write bool, r
 	case change != nil:
 		return i.apply(ctx, f, change, result)
 	case write:
-		err = i.retryFailedSync(ctx, f, result)
+		err = i.wakeArgoCD(ctx, f, result)
 	}
 	return applicationSynced(f), err
 }

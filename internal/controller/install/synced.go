@@ -17,8 +17,12 @@ import (
 	"github.com/kueuestack/kueuestack/internal/text/prose"
 )
 
-// retryInterval separates a sync that has used up its attempts from the next.
-const retryInterval = 30 * time.Second
+const (
+	// retryInterval separates a sync that has used up its attempts from the next.
+	retryInterval = 30 * time.Second
+	// refreshInterval separates the requests to look at the health again. They end when Argo CD's own period has passed.
+	refreshInterval, argoCDPeriod = 10 * time.Second, 3 * time.Minute
+)
 
 func notSynced(reason, format string, args ...any) metav1.Condition {
 	return condition(v1alpha1.ConditionApplicationSynced, metav1.ConditionFalse, reason, format, args...)
@@ -95,6 +99,26 @@ func untilRetry(f *facts) (wait time.Duration, failed bool) {
 	return status.OperationState.FinishedAt.Add(retryInterval).Sub(f.now), true
 }
 
+// untilRefresh says when to ask for another look at an Application that has just been synced, and is not healthy although
+// Kueue runs. Argo CD 3 can judge a CRD before it is established, and a later change to a CRD does not wake it.
+func untilRefresh(f *facts) (wait time.Duration, doubted bool) {
+	if !isSynced(f) || f.serving == nil || !f.serving.Available || f.app.Annotations[application.RefreshAnnotation] != "" {
+		return 0, false
+	}
+	status := f.app.Status
+	if status.Health.Status == "Healthy" || status.OperationState == nil || status.OperationState.FinishedAt == nil {
+		return 0, false
+	}
+	last := status.OperationState.FinishedAt
+	if f.now.Sub(last.Time) > argoCDPeriod {
+		return 0, false
+	}
+	if last.Before(status.ReconciledAt) {
+		last = status.ReconciledAt
+	}
+	return last.Add(refreshInterval).Sub(f.now), true
+}
+
 // syncFailure is the error of the last attempt to sync the current source, or empty.
 func syncFailure(f *facts) string {
 	state := f.app.Status.OperationState
@@ -146,7 +170,7 @@ func explain(f *facts, reason, text string) metav1.Condition {
 		if application.HasAuthReaderKey(f.install.Version) {
 			cure += " To do without kube-system, set helmValues." + application.AuthReaderKey + " to false and create that RoleBinding yourself."
 		}
-	case has("destination server", "destination cluster", "has not been configured", "error getting cluster"):
+	case has("destination server", "destination cluster", "has not been configured", "error getting cluster", "no clusters with this name", "clusters with the same name"):
 		reason = v1alpha1.ReasonDestinationNotFound
 		cure = registrationCure(f.install)
 	case has("failed to generate manifest", "Failed to load target state"):

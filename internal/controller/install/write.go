@@ -77,23 +77,27 @@ func (i *Installer) write(ctx context.Context, f *facts, c *change) (*unstructur
 	return applications.Apply(ctx, c.desired.GetName(), c.desired, metav1.ApplyOptions{FieldManager: v1alpha1.FieldManager, Force: true})
 }
 
-// retryFailedSync removes the record of the failed sync, which is all that keeps Argo CD from starting another.
-// Unlike a sync that is asked for, the automatic one still respects the project's sync windows.
-func (i *Installer) retryFailedSync(ctx context.Context, f *facts, result *Result) error {
-	if wait, failed := untilRetry(f); !failed || wait > 0 {
+// wakeArgoCD asks for a refresh where Argo CD would not act by itself. It removes the record of a failed sync, which is
+// all that keeps Argo CD from starting another. Unlike a sync that is asked for, that one respects the sync windows.
+func (i *Installer) wakeArgoCD(ctx context.Context, f *facts, result *Result) error {
+	patch := map[string]any{"metadata": map[string]any{
+		"resourceVersion": f.live.GetResourceVersion(),
+		"annotations":     map[string]any{application.RefreshAnnotation: "normal"},
+	}}
+	wait, needed := untilRetry(f)
+	if needed {
+		patch["status"] = map[string]any{"operationState": nil}
+	} else {
+		wait, needed = untilRefresh(f)
+	}
+	if !needed || wait > 0 {
 		result.requeue(wait)
 		return nil
 	}
-	patched, err := mergePatch(ctx, i.applications(f.install), f.live.GetName(), map[string]any{
-		"metadata": map[string]any{
-			"resourceVersion": f.live.GetResourceVersion(),
-			"annotations":     map[string]any{application.RefreshAnnotation: "normal"},
-		},
-		"status": map[string]any{"operationState": nil},
-	})
+	patched, err := mergePatch(ctx, i.applications(f.install), f.live.GetName(), patch)
 	i.hub.note(applicationName(f.install), patched, err)
 	if err != nil && !apierrors.IsConflict(err) {
-		return fmt.Errorf("retrying the sync of %s: %w", f.reference(), err)
+		return fmt.Errorf("asking Argo CD to look at %s again: %w", f.reference(), err)
 	}
 	return nil
 }

@@ -99,6 +99,7 @@ type Status struct {
 	Conditions     []Condition     `json:"conditions,omitempty"`
 	OperationState *OperationState `json:"operationState,omitempty"`
 	Resources      []Resource      `json:"resources,omitempty"`
+	ReconciledAt   *metav1.Time    `json:"reconciledAt,omitempty"`
 }
 
 // SyncStatus is the result of Argo CD's last comparison.
