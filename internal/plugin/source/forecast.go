@@ -82,5 +82,5 @@ func (c *Live) AddReports(ctx context.Context, view *query.View) error {
 	// A report that may not be read is no gap in the answer.
 	aside := &query.View{State: cluster.NewState(), Namespace: view.Namespace, Published: &query.Published{Reports: map[string]*v1alpha1.AdmissionReport{}}}
 	view.Reports = aside.Published.Reports
-	return (&loader{Live: c, view: aside}).reports(ctx)
+	return unlessNoOperator((&loader{Live: c, view: aside}).reports(ctx))
 }

@@ -25,10 +25,15 @@ var errNoReports = errors.New("the cluster does not serve AdmissionReports")
 // addPublished reads the operator's AdmissionReports and Events, and the places in line, into a View, if the user's
 // rights call for them.
 func (c *Live) addPublished(ctx context.Context, view *query.View) error {
-	if err := c.readPublished(ctx, view); !errors.Is(err, errNoReports) {
-		return err
+	return unlessNoOperator(c.readPublished(ctx, view))
+}
+
+// unlessNoOperator lets a command work in a cluster that has only Kueue.
+func unlessNoOperator(err error) error {
+	if errors.Is(err, errNoReports) {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // readPublished fails rather than leave out something that may hold a job's cause.

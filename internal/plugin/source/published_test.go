@@ -151,3 +151,12 @@ func TestAFailedPollKeepsAJobBlocked(t *testing.T) {
 		t.Errorf("a report that was deleted gives %+v and the error %v", got, last.err)
 	}
 }
+
+func TestAnAdminNeedsNoOperatorForAForecast(t *testing.T) {
+	s := newOwnerServer(t)
+	s.report.Store(http.StatusNotFound)
+	view := &query.View{State: ct.State(), Namespace: "team"}
+	if err := s.AddReports(t.Context(), view); err != nil || len(view.Reports) > 0 {
+		t.Errorf("got the reports %v and %v", view.Reports, err)
+	}
+}
