@@ -4,6 +4,7 @@ import (
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/cluster/jobkind"
 	"github.com/kueuestack/kueuestack/internal/kueue/admissible"
+	"github.com/kueuestack/kueuestack/internal/kueue/release"
 )
 
 // gatesPods says that Kueue holds back the job's Pods, and not the job.
@@ -43,19 +44,19 @@ func refusalInStatus(job *cluster.Job) []Cause {
 }
 
 // obstacleCauses says what, in the job itself, keeps Kueue from making a Workload.
-func obstacleCauses(job *cluster.Job) []Cause {
+func obstacleCauses(c *cluster.Catalog, job *cluster.Job) []Cause {
 	if job.Status == nil {
 		return nil
 	}
-	switch status := job.Status; status.Obstacle {
-	case "":
-		return nil
-	case jobkind.NoReplicas:
+	switch status, most := job.Status, release.MaxPodSets(c); {
+	case status.Obstacle == jobkind.NoReplicas:
 		return only(OnHold)
-	case jobkind.UsesExistingCluster:
+	case status.Obstacle == jobkind.UsesExistingCluster:
 		return only(UsesExistingCluster)
-	case jobkind.TooManyPodSets:
-		return []Cause{{Kind: RefusedByKueue, Qualifier: string(status.Obstacle), Number: int64(len(status.Parts))}}
+	case len(status.Parts) > most:
+		return []Cause{{Kind: RefusedByKueue, Qualifier: string(jobkind.TooManyPodSets), Count: int64(len(status.Parts)), Number: int64(most)}}
+	case status.Obstacle == "":
+		return nil
 	default:
 		return []Cause{{Kind: RefusedByKueue, Qualifier: string(status.Obstacle), Name: status.BadPodSet}}
 	}

@@ -52,7 +52,7 @@ func (x *PodIndex) JobsWithoutWorkload(c *cluster.Catalog, at *Clock) iter.Seq2[
 			if job := replicatedBy(work, pods[0]); job != nil {
 				if member.Job, member.Status = &job.Owner, job.Status; surgeNotQueued(job, pods[0], at) {
 					causes = []Cause{{Kind: SurgeNotQueued, Job: job}}
-				} else if obstacles := obstacleCauses(job); len(obstacles) > 0 {
+				} else if obstacles := obstacleCauses(c, job); len(obstacles) > 0 {
 					causes = obstacles
 				}
 			}
@@ -152,7 +152,7 @@ func SubmissionCauses(c *cluster.Catalog, job *cluster.Job, at *Clock) []Cause {
 		}
 		return append(causes, Cause{Kind: RunsUnqueued})
 	}
-	if causes = append(causes, obstacleCauses(job)...); len(causes) == 0 {
+	if causes = append(causes, obstacleCauses(c, job)...); len(causes) == 0 {
 		return []Cause{noWorkloadCause(c, job, at)}
 	}
 	return causes

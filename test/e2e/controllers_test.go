@@ -12,6 +12,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
+	"github.com/kueuestack/kueuestack/internal/kueue/release"
 	"github.com/kueuestack/kueuestack/test/harness"
 	"github.com/kueuestack/kueuestack/test/sandbox"
 	"github.com/kueuestack/kueuestack/test/sandbox/kubelet"
@@ -54,13 +55,25 @@ func (j controlledJob) test(t *testing.T) {
 	}
 }
 
+func keepsQueue(kind string) bool {
+	return kind == "LeaderWorkerSet" && !release.MovesLeaderWorkerSets.In(installedKueue)
+}
+
 func (j controlledJob) fromMistakeToPreemption(s *scene) {
 	s.declarePool(4)
 	s.addPoolNode("$first", "2")
 	holder := s.admitBareWorkload("holder", 2)
 	j.submit(s, "bacth", "worker")
 
-	s.applyFix(j.expect(s, isBlocked(v1alpha1.ReasonLocalQueueNotFound, "bacth").whileKueueSays("doesn't exist")), j.kind)
+	mistaken := j.expect(s, isBlocked(v1alpha1.ReasonLocalQueueNotFound, "bacth").whileKueueSays("doesn't exist"))
+	if fix := mistaken.Fixes[0]; !keepsQueue(j.kind) {
+		s.applyFix(mistaken, j.kind)
+	} else if fix.Patch != nil || !strings.HasPrefix(fix.Summary, "Submit the job again") {
+		s.T.Fatalf("the fix is %+v, and Kueue would refuse a patch", fix)
+	} else {
+		s.MustKubectl("delete", "-n", s.ns, j.name(), "--cascade=foreground", "--timeout=70s")
+		j.submit(s, "batch", "worker")
+	}
 	s.waitQueuedIn("batch")
 	got := j.expect(s, isWaiting(v1alpha1.ReasonWaitingForQuota, "of flavor $standard", "held by Workload $ns/holder").whileKueueSays(quotaIsBusy))
 	if len(got.Holders) != 1 || got.Holders[0].Name != holder.Name {

@@ -82,6 +82,11 @@ func TestADraftIsRefusedAsTheAPIServerRefusesIt(t *testing.T) {
 		}
 		return nil
 	}
+	// Kueue 0.17 takes a Workload with a negative request or with half a rule for slices, and why -f still refuses it.
+	var checkedWork []string
+	if kueueIsRecent {
+		checkedWork = []string{draftOfWork}
+	}
 	for _, group := range []struct {
 		drafts  []string
 		replace string
@@ -160,14 +165,15 @@ func TestADraftIsRefusedAsTheAPIServerRefusesIt(t *testing.T) {
 			[]string{podSet(layers + `[{"topology": "a", "size": 4}, {"topology": "b", "size": 2}]'`)}, nil},
 		{with(release.ElasticJobs, strings.Replace(draftOfJob, "<META>", "annotations: {kueue.x-k8s.io/elastic-job: 'true'}", 1)), "<TEMPLATE>",
 			[]string{""}, map[string]string{podSet("required-topology: a"): "required-topology]"}},
-		{[]string{draftOfWork}, "<SPEC>", []string{"topologyRequest: {podSetSliceRequiredTopology: a, podSetSliceSize: 9}"}, map[string]string{
+		{checkedWork, "<SPEC>", []string{"topologyRequest: {podSetSliceRequiredTopology: a, podSetSliceSize: 9}"}, map[string]string{
 			"topologyRequest: {podSetSliceRequiredTopology: a}": "podSetSliceSize", "topologyRequest: {podSetSliceSize: 1}": "podSetSliceSize",
 		}},
 		{replicated, "<SPEC>", []string{"replicas: 0"}, map[string]string{"replicas: -1": "spec.replicas", "replica: 3": "spec.replica"}},
 		{replicated, "selector: {matchLabels: {app: x}},", nil, map[string]string{"": "spec.selector", "selector: {matchLabels: {app: z}},": "spec.selector"}},
 		{replicated, "<POD>", []string{"restartPolicy: Always"}, map[string]string{"restartPolicy: Never": "restartPolicy"}},
 		{[]string{draftOfWork}, "<SPEC>", []string{"count: 3, minCount: 2"}, map[string]string{"count: -1": "count", "count: 1, minCount: 2": "minCount", "cuont: 2": "cuont"}},
-		{[]string{draftOfWork}, "<RESOURCES>", []string{"requests: {gpu: 1}"}, map[string]string{"requests: {cpu: -1}": "requests[cpu]", "requests: {pods: 1}": "requests[pods]"}},
+		{[]string{draftOfWork}, "<RESOURCES>", []string{"requests: {gpu: 1}"}, map[string]string{"requests: {pods: 1}": "requests[pods]"}},
+		{checkedWork, "<RESOURCES>", nil, map[string]string{"requests: {cpu: -1}": "requests[cpu]"}},
 	} {
 		for _, draft := range group.drafts {
 			edited := func(with string) string { return dropMarks.Replace(strings.Replace(draft, group.replace, with, 1)) }

@@ -212,7 +212,7 @@ func TestAnOwnerGetsForecastsFromDeletedJobsAndLearnsNothingOfOthers(t *testing.
 		}
 		return nil
 	})
-	s.submit("second", "batch", harness.Requests("cpu", "2"))
+	second := s.submit("second", "batch", harness.Requests("cpu", "2"))
 	s.Eventually("the owner's queue", func() error {
 		all, err := listQueue(owner, "-n", s.ns)
 		selected, _ := listQueue(owner, "-n", s.ns, "-l", "sweep=lr")
@@ -256,6 +256,7 @@ func TestAnOwnerGetsForecastsFromDeletedJobsAndLearnsNothingOfOthers(t *testing.
 	})
 	s.Delete(first)
 	s.WaitGone(ended)
+	s.WaitStarted(second) // Kueue may otherwise try the new job before it has put this one back in line.
 	s.submit("third", "batch", harness.Requests("cpu", "2"))
 	for _, as := range []*harness.Env{owner, s.Env} {
 		f := forecastOf(as, "job/third", v1alpha1.BasisLikeJobs).Forecast

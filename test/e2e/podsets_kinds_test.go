@@ -17,6 +17,7 @@ import (
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/cluster/jobkind"
+	"github.com/kueuestack/kueuestack/internal/kueue/release"
 )
 
 // ray returns the annotations of a job, and its cluster.
@@ -32,6 +33,9 @@ func (w jobWriter) ray() (annotations, spec string) {
 	case 1:
 		spec = "gcsFaultToleranceOptions: {redisAddress: redis.invalid}, "
 	case 2:
+		if !release.ElasticJobs.In(installedKueue) {
+			break
+		}
 		annotations, spec = "annotations: {kueue.x-k8s.io/elastic-job: 'true'}, ", "enableInTreeAutoscaling: true, "+w.maybe("autoscalerOptions: {resources: %s}", w.resources())
 	}
 	return annotations, "{" + spec + "headGroupSpec: {rayStartParams: {}, template: " + w.template("ray", "") + "}, workerGroupSpecs: [" + groups + "]}"
@@ -191,6 +195,11 @@ func TestKindsAreRefusedAsTheirWebhooksRefuseThem(t *testing.T) {
 		queued  = cluster.QueueLabel + ": none"
 	)
 	rays := []string{"RayCluster", "RayJob", "RayService"}
+	// Without its feature gate, Kueue passes over the annotation for an elastic job.
+	onAutoscaling, onElastic := "enableInTreeAutoscaling", ""
+	if release.ElasticJobs.In(installedKueue) {
+		onAutoscaling, onElastic = "", "elastic-job]"
+	}
 	for _, tc := range []struct {
 		kinds []string
 		// field is empty for a job that is accepted.
@@ -198,7 +207,7 @@ func TestKindsAreRefusedAsTheirWebhooksRefuseThem(t *testing.T) {
 		edits []string
 	}{
 		{rays, "enableInTreeAutoscaling", []string{"<RAY>", "enableInTreeAutoscaling: true,"}},
-		{rays, "", []string{"<RAY>", "enableInTreeAutoscaling: true,", "<META>", elastic}},
+		{rays, onAutoscaling, []string{"<RAY>", "enableInTreeAutoscaling: true,", "<META>", elastic}},
 		{rays, "", []string{"<RAY>", "enableInTreeAutoscaling: true,", queued, ""}},
 		{rays, "workerGroupSpecs[0].groupName", []string{"groupName: gpu", "groupName: head"}},
 		{rays, "template.spec.containers[0].resource", []string{"resources:", "resource:"}},
@@ -208,7 +217,7 @@ func TestKindsAreRefusedAsTheirWebhooksRefuseThem(t *testing.T) {
 		{append(rays, "JobSet", "LeaderWorkerSet", "MPIJob"), "group-name]", []string{"<TEMPLATE>", group}},
 		{append(rays, "LeaderWorkerSet", "MPIJob"), "", []string{"<TEMPLATE>", group, "<TEMPLATE>", group}},
 		{[]string{"PyTorchJob", "SparkApplication"}, "", []string{"<TEMPLATE>", group}},
-		{[]string{"Pod", "Deployment", "StatefulSet", "JobSet", "LeaderWorkerSet", "TrainJob", "MPIJob", "PyTorchJob", "SparkApplication", "AppWrapper"}, "elastic-job]", []string{"<META>", elastic}},
+		{[]string{"Pod", "Deployment", "StatefulSet", "JobSet", "LeaderWorkerSet", "TrainJob", "MPIJob", "PyTorchJob", "SparkApplication", "AppWrapper"}, onElastic, []string{"<META>", elastic}},
 		{append(rays, "Job", "Pod", "JobSet", "TrainJob", "AppWrapper"), "max-exec-time-seconds]", []string{queued, queued + ", kueue.x-k8s.io/max-exec-time-seconds: 1h"}},
 		{[]string{"Pod"}, "pod-group-total-count]", []string{queued, queued + ", " + cluster.PodGroupLabel + ": g"}},
 		{[]string{"Pod"}, "pod-group-name]", []string{"<META>", "annotations: {" + cluster.PodGroupSizeAnnotation + ": '1'}"}},
@@ -285,7 +294,11 @@ func TestKindsAcceptThePatchesThatTheyOffer(t *testing.T) {
 				}
 			}
 			// A Deployment whose pods all wait has room for one new revision only, so both labels change at once.
-			labels := []string{"label", "-n", s.ns, strings.ToLower(kind) + "/subject", "--overwrite", cluster.QueueLabel + "=other"}
+			queue := "other"
+			if keepsQueue(kind) {
+				queue = "none"
+			}
+			labels := []string{"label", "-n", s.ns, strings.ToLower(kind) + "/subject", "--overwrite", cluster.QueueLabel + "=" + queue}
 			if status.Patches.PriorityClassLabel {
 				labels = append(labels, cluster.PriorityClassLabel+"="+s.expand("$urgent"))
 			}
@@ -294,7 +307,7 @@ func TestKindsAcceptThePatchesThatTheyOffer(t *testing.T) {
 			}
 			s.MustKubectl(labels...)
 			reaches("the labels", func(w *kueue.Workload) bool {
-				return w.Spec.QueueName == "other" && (!status.Patches.PriorityClassLabel || cluster.WorkloadOf(w).Priority == 9)
+				return string(w.Spec.QueueName) == queue && (!status.Patches.PriorityClassLabel || cluster.WorkloadOf(w).Priority == 9)
 			})
 		})
 	}

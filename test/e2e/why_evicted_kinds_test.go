@@ -19,7 +19,7 @@ import (
 const impatientKueue = `
 waitForPodsReady:
   timeout: 15s
-  recoveryTimeout: 5s
+  recoveryTimeout: 15s
   requeuingStrategy: {backoffBaseSeconds: 8, backoffMaxSeconds: 8}
 `
 

@@ -29,7 +29,11 @@ func TestKindsARayJobIsRefusedByKubeRay(t *testing.T) {
 	s := newScene(t, false)
 	s.declare(smallQueue)
 	s.apply(rayJobNamed(name))
-	got := s.expect("rayjob/"+name, isBlocked(v1alpha1.ReasonJobRefused, "KubeRay refuses the job", "47 characters").whileKueueSays("on hold"))
+	refused := isBlocked(v1alpha1.ReasonJobRefused, "KubeRay refuses the job", "47 characters")
+	if kueueIsRecent { // Kueue 0.17 does not put such a job on hold.
+		refused = refused.whileKueueSays("on hold")
+	}
+	got := s.expect("rayjob/"+name, refused)
 	if len(got.OtherCauses) > 0 || got.Fixes[0].Actor != v1alpha1.ActorOwner {
 		t.Errorf("got the other causes %+v and the fixes %+v, want only a fix for the owner", got.OtherCauses, got.Fixes)
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/kueue/release"
 )
 
 // replicatedJob is an entry of a JobSet, with one Job of so many pods. more adds fields, each with a comma after it.
@@ -27,19 +28,20 @@ func TestAJobSetWithTooManyPodSetsIsRefused(t *testing.T) {
 	s := newScene(t, false)
 	s.declare(smallQueue)
 	var jobs []string
-	for i := range 19 {
+	most := release.MaxPodSets(installedKueue)
+	for i := range most + 1 {
 		jobs = append(jobs, replicatedJob(fmt.Sprint("part-", i), "", 1, "10m"))
 	}
 	s.apply(jobSetOf("wide", jobs...))
-	got := s.expect("jobset/wide", isBlocked(v1alpha1.ReasonJobRefused, "has 19 pod templates, and Kueue takes 1 to 18"))
-	s.expectPublished(got, "19 pod templates")
+	got := s.expect("jobset/wide", isBlocked(v1alpha1.ReasonJobRefused, fmt.Sprintf("has %d pod templates, and Kueue takes 1 to %d", most+1, most)))
+	s.expectPublished(got, fmt.Sprint(most+1, " pod templates"))
 	s.expectListed("JobSet/wide JobRefused")
 	if workloads := s.MustKubectl("get", "workloads", "-n", s.ns, "-o", "name"); workloads != "" {
 		t.Fatalf("Kueue has made %s", workloads)
 	}
 
 	s.MustKubectl("delete", "jobset", "-n", s.ns, "wide")
-	s.apply(jobSetOf("wide", jobs[:18]...))
+	s.apply(jobSetOf("wide", jobs[:most]...))
 	s.waitPastAdmission("jobset/wide")
 }
 

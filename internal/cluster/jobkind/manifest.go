@@ -123,9 +123,7 @@ func (s *Submission) complete() {
 	}
 	switch obstacle, at := obstacleIn(names); {
 	case len(names) == 0 && len(s.Faults) == 0:
-		s.refuse(Always, specPath, "has no pod template: Kueue takes 1 to %d", MaxPodSets)
-	case obstacle == TooManyPodSets:
-		s.refuse(IfQueued, specPath, "makes %d pod sets, and Kueue takes 1 to %d: join those that are alike, or split the job", len(names), MaxPodSets)
+		s.refuse(Always, specPath, "has no pod template: add one")
 	case obstacle == PodSetNameInvalid:
 		s.refuse(IfQueued, cmp.Or(s.PodSets[at].NamePath, specPath),
 			"gives a pod set the name %.80q, which Kueue does not take: use at most 63 letters, digits and hyphens", names[at])

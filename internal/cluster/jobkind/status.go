@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// MaxPodSets is Kueue's bound on a Workload.
+	// MaxPodSets is the largest bound on a Workload that a release of Kueue has.
 	MaxPodSets = 18
 	// Unknown stands for a count that a controller does not report.
 	Unknown = -1
@@ -55,7 +55,7 @@ type Obstacle string
 
 // Values of Obstacle.
 const (
-	// TooManyPodSets means more than MaxPodSets.
+	// TooManyPodSets depends on the release of Kueue, so no Status has it.
 	TooManyPodSets Obstacle = "TooManyPodSets"
 	// NoPodSets means that the job has no pod template.
 	NoPodSets Obstacle = "NoPodSets"
@@ -157,9 +157,6 @@ func (s *Status) Part(podSet string) *Part {
 
 // obstacleIn applies the Workload's schema to the names of pod sets. The index is that of a bad name, or -1.
 func obstacleIn(names []string) (Obstacle, int) {
-	if len(names) > MaxPodSets {
-		return TooManyPodSets, -1
-	}
 	seen := sets.New[string]()
 	for i, name := range names {
 		switch {

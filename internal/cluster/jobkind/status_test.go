@@ -127,13 +127,7 @@ func TestEachKindReportsItsState(t *testing.T) {
 
 func TestWhyKueueMakesNoWorkload(t *testing.T) {
 	const ray = "ray.io/v1, kind: RayJob, spec: {rayClusterSpec: {workerGroupSpecs: [%s]}}"
-	var groups string
-	for i := range jobkind.MaxPodSets - 1 {
-		groups += fmt.Sprintf("{groupName: g%d},", i)
-	}
 	for text, want := range map[string]jobkind.Obstacle{
-		fmt.Sprintf(ray, groups): jobkind.TooManyPodSets,
-		strings.Replace(fmt.Sprintf(ray, groups), "spec: {", "spec: {submissionMode: HTTPMode, ", 1): "",
 		fmt.Sprintf(ray, "{groupName: a_b}"):                        jobkind.PodSetNameInvalid,
 		fmt.Sprintf(ray, "{groupName: a}, {groupName: A}"):          jobkind.PodSetNameRepeated,
 		"ray.io/v1, kind: RayJob, spec: {clusterSelector: {a: b}}":  jobkind.UsesExistingCluster,

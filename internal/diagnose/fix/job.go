@@ -30,6 +30,8 @@ func Admin(summary string) v1alpha1.Fix {
 type Job struct {
 	v1alpha1.ObjectReference
 	Status *jobkind.Status
+	// KeepsQueue says that this release of Kueue lets no job of the kind change its queue.
+	KeepsQueue bool
 }
 
 // suspendedJob is what any batch Job accepts while it waits.
@@ -48,10 +50,12 @@ func (j Job) part(podSet string) (jobkind.Part, operation) {
 
 // takes says whether the job accepts a change of one of Kueue's labels, and its Workload follows.
 func (j Job) takes(label string) bool {
-	if j.Status == nil {
+	switch {
+	case label == cluster.QueueLabel && j.KeepsQueue:
+		return false
+	case j.Status == nil:
 		return j.Kind != cluster.PodGroupKind
-	}
-	if label == cluster.QueueLabel {
+	case label == cluster.QueueLabel:
 		return j.Status.Patches.QueueLabel
 	}
 	return j.Status.Patches.PriorityClassLabel
@@ -65,7 +69,7 @@ func LabelJob(job Job, key, value string) v1alpha1.Fix {
 		fix.Patch = newPatch(job.ObjectReference, "json", []operation{{"add", "/spec/queueName", value}})
 	case !isWorkload && job.takes(key):
 		fix.Patch = metadataPatch(job.ObjectReference, "labels", map[string]*string{key: &value})
-	case job.Status != nil:
+	case job.Status != nil || job.KeepsQueue:
 		fix.Summary = "Submit the job again with the label " + key + "=" + value
 	}
 	return fix

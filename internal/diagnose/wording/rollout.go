@@ -9,6 +9,7 @@ import (
 	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
 	"github.com/kueuestack/kueuestack/internal/diagnose/fix"
 	"github.com/kueuestack/kueuestack/internal/diagnose/wording/jobstate"
+	"github.com/kueuestack/kueuestack/internal/kueue/release"
 	"github.com/kueuestack/kueuestack/internal/text/prose"
 )
 
@@ -19,7 +20,9 @@ func ofJob(words func(*diagnose.Member, *diagnose.Cause) (string, fixes)) messag
 
 // target is the job with the patches that it accepts.
 func (r reader) target() fix.Job {
-	return fix.Job{ObjectReference: r.member.Reference(), Status: r.member.Status}
+	job := fix.Job{ObjectReference: r.member.Reference(), Status: r.member.Status}
+	job.KeepsQueue = job.Kind == cluster.LeaderWorkerSetKind && !release.MovesLeaderWorkerSets.In(r.Catalog)
+	return job
 }
 
 // deadlock has no number that moves with other jobs, but for the maxUnavailable of a rollout whose new pods are larger.

@@ -2,7 +2,10 @@
 // does alike is not here.
 package release
 
-import "github.com/kueuestack/kueuestack/internal/cluster"
+import (
+	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/cluster/jobkind"
+)
 
 // Feature is a behaviour that only some releases have by default.
 type Feature struct {
@@ -51,6 +54,8 @@ var (
 	ResourcesByHash = Feature{"VectorizedResourceRequests", []patch{{19, 0}}}
 	// MutableTopologies lets the nodeLabels and tolerations of a flavor with a topology change, and levels that keep the hostname last.
 	MutableTopologies = Feature{since: []patch{{20, 0}}}
+	// MovesLeaderWorkerSets lets the queue label of a LeaderWorkerSet change while no replica is ready.
+	MovesLeaderWorkerSets = Feature{since: []patch{{18, 0}}}
 	// EffectiveQuotas puts status.effectiveQuotas in the place of a spec's resource groups.
 	EffectiveQuotas = Feature{gate: "DynamicQuotaOrchestration"}
 )
@@ -69,6 +74,17 @@ func OtherPlacement(c *cluster.Catalog) string {
 		return mixed.gate
 	}
 	return ""
+}
+
+// MaxPodSets is the most pod sets that a Workload of the cluster's Kueue may have.
+func MaxPodSets(c *cluster.Catalog) int {
+	switch {
+	case (Feature{since: []patch{{19, 0}}}).In(c):
+		return jobkind.MaxPodSets
+	case (Feature{since: []patch{{18, 0}}}).In(c):
+		return 10
+	}
+	return 8
 }
 
 // assumed stands for a Kueue whose release is not known.

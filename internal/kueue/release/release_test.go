@@ -40,3 +40,11 @@ func TestAGateOverrulesTheRelease(t *testing.T) {
 		}
 	}
 }
+
+func TestLaterReleasesTakeMorePodSets(t *testing.T) {
+	for version, want := range map[string]int{"0.17.8": 8, "0.18.0": 10, "0.18.6": 10, "0.19.0": 18, "main": 18} {
+		if got := release.MaxPodSets(&ct.State(ct.Release(version)).Catalog); got != want {
+			t.Errorf("%s: got %d, want %d", version, got, want)
+		}
+	}
+}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/cluster/jobkind"
+	"github.com/kueuestack/kueuestack/internal/kueue/release"
 	"github.com/kueuestack/kueuestack/internal/plugin/manifest"
 )
 
@@ -35,6 +36,8 @@ type Draft struct {
 	gate        string
 	priority    *int32
 	conditional []conditionalFault
+	// podSetsPath is the field that the pod sets come from, if that is not the spec.
+	podSetsPath string
 	// runtime is set until a TrainJob has its runtime.
 	runtime *jobkind.RuntimeRef
 	// member is set for a Pod of a group, until the group is gathered.
@@ -52,6 +55,10 @@ func (d *Draft) Refusal(c *cluster.Catalog) error {
 		if (managed || !candidate.ifManaged) && candidate.applies(c) {
 			faults = append(faults, candidate.fault)
 		}
+	}
+	if most := release.MaxPodSets(c); len(d.podSets) > most && (managed || d.owner.Kind == string(cluster.KindWorkload)) {
+		faults = append(faults, d.object.Fault(cmp.Or(d.podSetsPath, "spec"),
+			fmt.Sprintf("makes more than the %d pod sets that this Kueue takes: join those that are alike, or split the job", most)))
 	}
 	return faults.Sorted()
 }

@@ -91,8 +91,6 @@ func (d *Draft) becomeGroup(members []*Draft) error {
 		roles = []jobkind.Role{{Name: roles[0].Name, Count: int32(size)}}
 	case len(pods) < size:
 		return d.object.Fault(groupSizePath.String(), fmt.Sprintf("is %d, and the input has %d of the group's Pods: pass them all, or correct the count", size, len(pods)))
-	case len(roles) > jobkind.MaxPodSets:
-		return d.object.Fault(groupNamePath.String(), fmt.Sprintf("names a group with more than %d different pod specs, which is Kueue's limit: make some of them alike", jobkind.MaxPodSets))
 	}
 	var sets []kueue.PodSet
 	for _, role := range roles {
@@ -104,6 +102,7 @@ func (d *Draft) becomeGroup(members []*Draft) error {
 	for _, member := range members[1:] {
 		d.conditional = append(d.conditional, member.conditional...)
 	}
+	d.podSetsPath = groupNamePath.String()
 	d.podSets, d.member, d.owner = sets, nil, cluster.Owner{Kind: cluster.PodGroupKind, Name: name, UID: draftID}
 	return nil
 }

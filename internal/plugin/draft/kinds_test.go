@@ -48,7 +48,7 @@ func TestThePodsOfAGroupAreOneJob(t *testing.T) {
 	a, b, c := pod("a", three, small), pod("b", three, large), pod("c", three, "limits: {cpu: 2000m}")
 	var various []string
 	for i := range 19 {
-		various = append(various, pod(fmt.Sprint("p", i), "labels: {GROUP: g}, annotations: {TOTAL: '19'}", fmt.Sprintf("requests: {cpu: %d}", i)))
+		various = append(various, pod(fmt.Sprint("p", i), "labels: {QUEUE: q, GROUP: g}, annotations: {TOTAL: '19'}", fmt.Sprintf("requests: {cpu: %d}", i)))
 	}
 	for want, documents := range map[string][]string{
 		"PodGroup g a=1 b=2, Pod d main=1":        {a, b, pod("d", "labels: {QUEUE: q}", small), c},
@@ -58,7 +58,7 @@ func TestThePodsOfAGroupAreOneJob(t *testing.T) {
 		"is 3, and the input has 2":               {a, b, pod("c", "namespace: other, "+three, small)},
 		"give all Pods of group g the same queue": {a, b, pod("c", strings.Replace(three, ": q", ": r", 1), small)},
 		"give all Pods of group g the same count": {a, b, pod("c", strings.Replace(three, "3", "4", 1), small)},
-		"more than 18 different pod specs":        various,
+		"pod-group-name]: makes more than the 18": various,
 	} {
 		if got := podSetsIn(documents...); !strings.Contains(got, want) {
 			t.Errorf("got %s\nwant %s", got, want)
@@ -108,7 +108,7 @@ func TestAJobThatWouldNeverGetAWorkloadOrPodsIsRefused(t *testing.T) {
 		"RayJob x head=1 gpu_workers=0 submitter=1":               ray("x", "", "groupName: gpu_workers", ""),
 		`gives a second pod set the name "submitter"`:             ray("x", "QUEUE: q", "groupName: Submitter", ""),
 		"minReplicas: is above the maxReplicas of 1":              ray("x", "QUEUE: q", "groupName: a, minReplicas: 2, maxReplicas: 1", ""),
-		"spec: makes 19 pod sets, and Kueue takes 1 to 18":        "{apiVersion: jobset.x-k8s.io/v1alpha2, kind: JobSet, metadata: {name: x, labels: {QUEUE: q}}, spec: {replicatedJobs: [" + jobs + "]}}",
+		"spec: makes more than the 18 pod sets":                   "{apiVersion: jobset.x-k8s.io/v1alpha2, kind: JobSet, metadata: {name: x, labels: {QUEUE: q}}, spec: {replicatedJobs: [" + jobs + "]}}",
 		"pytorchReplicaSpecs.worker: is not a role":               "{apiVersion: kubeflow.org/v1, kind: PyTorchJob, metadata: {name: x, labels: {QUEUE: q}}, spec: {pytorchReplicaSpecs: {worker: {TEMPLATE}}}}",
 		"use kubeflow.org/v2beta1":                                "{apiVersion: kubeflow.org/v1, kind: MPIJob, metadata: {name: x}, spec: {mpiReplicaSpecs: {Worker: {TEMPLATE}}}}",
 		"spec.components[0].template.spec.pods[3]: is not a pod":  "{apiVersion: workload.codeflare.dev/v1beta2, kind: AppWrapper, metadata: {name: x}, spec: {components: [{podSets: [{path: 'template.spec.pods[3]'}], template: {spec: {pods: []}}}]}}",

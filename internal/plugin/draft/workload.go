@@ -11,7 +11,6 @@ import (
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
-	"github.com/kueuestack/kueuestack/internal/cluster/jobkind"
 	"github.com/kueuestack/kueuestack/internal/kueue/order"
 )
 
@@ -51,8 +50,8 @@ func (d *Draft) readWorkload(v *validator, meta *metav1.ObjectMeta) error {
 	meta.Labels = map[string]string{cluster.QueueLabel: string(workload.Spec.QueueName)}
 	d.podSets, d.priority = workload.Spec.PodSets, new(ptr.Deref(workload.Spec.Priority, 0))
 	path := field.NewPath("spec", "podSets")
-	if count := len(d.podSets); count == 0 || count > jobkind.MaxPodSets {
-		v.refuse(path, "has %d entries: Kueue takes 1 to %d", count, jobkind.MaxPodSets)
+	if d.podSetsPath = path.String(); len(d.podSets) == 0 {
+		v.refuse(path, "has no entry: add one")
 	}
 	// The schema's default of one pod applies where count is absent, which a typed zero cannot tell.
 	for i := range d.podSets {

@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
+
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
@@ -96,8 +99,15 @@ func (d *Diagnosis) explain(member *diagnose.Member) answer.Explanation {
 		explanation.Incomplete = append(explanation.Incomplete, note)
 	}
 	explanation.Checks, explanation.Workers = d.Result.Checks(member, workIn(d.State, member.Namespace), d.Now)
-	if d.Published != nil {
-		return d.withPublished(explanation, member)
+	if d.Published == nil {
+		return explanation
+	}
+	explanation = d.withPublished(explanation, member)
+	// A report leaves out what differs from job to job, such as an autoscaler's estimate.
+	for i, check := range explanation.Checks {
+		if check.Summary == "" && check.State == string(kueue.CheckStatePending) && !strings.Contains(explanation.Message, check.Message) {
+			explanation.Checks[i].Summary = "It says: " + check.Message
+		}
 	}
 	return explanation
 }

@@ -39,8 +39,8 @@ func RefusedByKueue(_ *diagnose.Member, cause *diagnose.Cause) (string, []v1alph
 	const refuses, again = "Kueue can make no Workload for the job: ", "Delete the job, and submit it again "
 	switch jobkind.Obstacle(cause.Qualifier) {
 	case jobkind.TooManyPodSets:
-		return fmt.Sprintf(refuses+"it has %d pod templates, and Kueue takes 1 to %d", cause.Number, jobkind.MaxPodSets),
-			fixes{fix.Owner(fmt.Sprintf(again+"with at most %d. Join the templates that are alike into one with more replicas, or split the job", jobkind.MaxPodSets))}
+		return fmt.Sprintf(refuses+"it has %d pod templates, and Kueue takes 1 to %d", cause.Count, cause.Number),
+			fixes{fix.Owner(fmt.Sprintf(again+"with at most %d. Join the templates that are alike into one with more replicas, or split the job", cause.Number))}
 	case jobkind.PodSetNameInvalid:
 		return fmt.Sprintf(refuses+"the name of pod set %q is no DNS label", cause.Name),
 			fixes{fix.Owner(again + "with a name of at most 63 letters, digits and hyphens for that pod set")}
