@@ -132,6 +132,14 @@ func TestJobsOfAnyKindWithoutAWorkloadAreListed(t *testing.T) {
 	}
 }
 
+func TestARefusedJobThatHoldsQuotaIsReportedWithinTheGrace(t *testing.T) {
+	holder := ct.With(subject(1, "cpu=1", controlledBy("ray.io/v1", "RayJob", "subject")), func(w *kueue.Workload) { w.CreationTimestamp.Time = now })
+	state := tenant(ct.With(holder, admitted), customJob("ray.io/v1", "RayJob", "ours", "subject", "status: {jobDeploymentStatus: ValidationFailed}"))
+	if report := summary.Select(engine.Run(state, now), now).Report("ours"); report == nil || report.Diagnoses[0].Reason != v1alpha1.ReasonJobRefused {
+		t.Errorf("the report is %+v", report)
+	}
+}
+
 func TestRepeatedEvictionsAreReportedWithinTheGraceAndOfTheirOwnJobOnly(t *testing.T) {
 	justAdmitted := ct.With(subject(2, "cpu=1", ofJobSet), func(w *kueue.Workload) { w.CreationTimestamp.Time = now })
 	state := tenant(stagedJobSet("ours", "subject", false, 1, 0), ct.With(ct.With(justAdmitted, admitted), timedOut(3)),

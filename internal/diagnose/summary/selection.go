@@ -79,8 +79,9 @@ func selectParts(result *engine.Result, now time.Time, wanted func(clusterQueue 
 			continue
 		}
 		members := group.Members
-		// A job that is evicted again and again may never be admitted for as long as the grace.
-		if group.Stage == v1alpha1.StagePods && members[0].Class.Lead().Setback.Facts().Evictions == 0 {
+		// A job that is evicted again and again may never be admitted for as long as the grace, and a refused one gets no pods.
+		lead := members[0].Class.Lead()
+		if group.Stage == v1alpha1.StagePods && lead.Setback.Facts().Evictions == 0 && lead.Kind != diagnose.RefusedByController {
 			members = selection.pastGrace(members, now, grace(group.ClusterQueue))
 		}
 		if len(members) > 0 {
