@@ -3,6 +3,7 @@
 package release
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -13,17 +14,34 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
+	"github.com/kueuestack/kueuestack/internal/stack/application"
 	"github.com/kueuestack/kueuestack/test/harness"
 	"github.com/kueuestack/kueuestack/test/sandbox"
 	"github.com/kueuestack/kueuestack/test/sandbox/process"
 	"github.com/kueuestack/kueuestack/test/sandbox/programs"
 )
+
+// keepRefreshing does what the last release does not: Argo CD 3 can take a new CRD for unhealthy, and not look again for minutes.
+func keepRefreshing(e *harness.Env) (stop func()) {
+	ctx, stop := context.WithCancel(e.T.Context())
+	app := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: sandbox.ArgoCDNamespace, Name: "kueue"}}
+	app.SetGroupVersionKind(application.GroupVersionKind)
+	refresh := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "normal"}}}`, application.RefreshAnnotation))
+	go wait.UntilWithContext(ctx, func(ctx context.Context) {
+		_ = e.Client.Patch(ctx, app.DeepCopy(), refresh) // It fails until the Application exists.
+	}, 15*time.Second)
+	return stop
+}
 
 // TestInstallersOLM follows docs/setup/olm.md on OLM v0: it installs the last release, upgrades it, uninstalls, and installs again.
 func TestInstallersOLM(t *testing.T) {
@@ -35,7 +53,9 @@ func TestInstallersOLM(t *testing.T) {
 	// The sandbox puts a flag of its own first, which that release does not have.
 	e.Must(os.WriteFile(filepath.Join(e.BinDir(), "manager"), fmt.Appendf(nil, "#!/bin/sh\nshift\nexec %q \"$@\"\n", filepath.Join(released, "manager")), 0o700))
 	subscribe(e, filepath.Join(released, "dist"), programs.ReleasedVersion)
+	stopRefreshing := keepRefreshing(e)
 	job := runMainJob(e, plugin)
+	stopRefreshing()
 	running := keepsRunning(e, job)
 	explains := func(name string) {
 		t.Helper()
