@@ -43,9 +43,19 @@ func ReplicasIn(work *cluster.Work, pods *PodIndex, at *Clock) map[*cluster.Work
 		}
 	}
 	found := map[*cluster.Workload]*Replicas{}
+	// Times of creation are whole seconds. Of two replicas with the same, one that has started is taken to be the older.
+	unstarted := func(workload *cluster.Workload) int {
+		if holdsQuota(workload) && len(pods.pending(workload)) == 0 {
+			return 0
+		}
+		return 1
+	}
 	for owner, all := range byJob {
 		slices.SortFunc(all, func(a, b *cluster.Workload) int {
-			return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name))
+			if byAge := a.Created.Compare(b.Created); byAge != 0 {
+				return byAge
+			}
+			return cmp.Or(cmp.Compare(unstarted(a), unstarted(b)), cmp.Compare(a.Name, b.Name))
 		})
 		set := replicaSet{work: work, pods: pods, job: work.JobOf(&owner), all: all, holders: matching(all, holdsQuota)}
 		if len(set.holders) == 0 {

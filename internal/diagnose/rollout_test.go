@@ -112,6 +112,10 @@ func rolloutCases() []reasonCase {
 		{"a rollout's status is old", rolloutOfTwo(edited(func(d *appsv1.Deployment) { d.Generation = 2 })), waits, nil},
 		{"an old pod is stopping", rolloutOfTwo(deployment("ours", 2, 0, 1, 1)), waits, nil},
 		{"an old pod will time out", rolloutOfTwo(oldPod(1, "cpu=1", admitted, condition(kueue.WorkloadPodsReady, metav1.ConditionFalse, "WaitForRecovery", ""))), waits, nil},
+		{"the old and the new pod are of the same second", objects{
+			small("", "cpu=1"), deployment("ours", 1, 0, 1, 1), oldPod(0, "cpu=1", admitted, func(w *kueue.Workload) { w.Name = "zz-sorts-last" }),
+			ct.With(newPod("cpu=1"), func(w *kueue.Workload) { w.CreationTimestamp = oldPod(0, "").CreationTimestamp }),
+		}, deadlock, nil},
 		{"a rollout has just begun", rolloutOfTwo(ct.With(newPod("cpu=1"), func(w *kueue.Workload) { w.CreationTimestamp.Time = now })), waits, nil},
 		{"a new pod may preempt an old one", rolloutOfTwo(preempting, newPod("cpu=1", func(w *kueue.Workload) { w.Spec.Priority = new(int32(1)) })), waits, nil},
 		{"a new pod is too large by itself", rolloutOfTwo(newPod("cpu=3")), "Blocked ExceedsMaxQuota", nil},
