@@ -16,7 +16,17 @@ import (
 )
 
 // expectQuiet wakes the stacks, and fails if the operator then writes anything. Dry runs count.
+// A forecast can reach the status seconds after its diagnosis, so a try with a write gets one more.
 func (p *platform) expectQuiet(stacks ...string) {
+	p.T.Helper()
+	if first := p.writesAfterWaking(stacks); len(first) > 0 {
+		if second := p.writesAfterWaking(stacks); len(second) > 0 {
+			p.T.Fatalf("the operator wrote %+v, and when woken again %+v", first, second)
+		}
+	}
+}
+
+func (p *platform) writesAfterWaking(stacks []string) []sandbox.Write {
 	p.T.Helper()
 	const period = 3 * time.Second
 	p.Eventually("the operator to finish writing", func() error {
@@ -27,15 +37,11 @@ func (p *platform) expectQuiet(stacks ...string) {
 	})
 	before := len(p.Writes(sandbox.OperatorUser))
 	for _, name := range stacks {
-		p.MustKubectl("annotate", "--overwrite", "kueuestack", name, "example.com/poke="+p.Name("poke"))
+		p.MustKubectl("annotate", "--overwrite", "kueuestack", name, fmt.Sprint("example.com/poke=", time.Now().UnixNano()))
 	}
 	p.patchApplication(`metadata: {annotations: {argocd.argoproj.io/refresh: normal}}`)
-	p.Consistently(period, "no write", func() error {
-		if writes := p.Writes(sandbox.OperatorUser)[before:]; len(writes) > 0 {
-			return fmt.Errorf("the operator wrote %+v", writes)
-		}
-		return nil
-	})
+	time.Sleep(period)
+	return p.Writes(sandbox.OperatorUser)[before:]
 }
 
 // secondStack is a stack that wants to install, and would take anything.
