@@ -36,7 +36,7 @@ type Draft struct {
 	gate        string
 	priority    *int32
 	conditional []conditionalFault
-	// podSetsPath is the field that the pod sets come from, if that is not the spec.
+	// podSetsPath is the field that the pod sets come from. It is set for a Workload or a pod group, which exist only for Kueue.
 	podSetsPath string
 	// runtime is set until a TrainJob has its runtime.
 	runtime *jobkind.RuntimeRef
@@ -56,7 +56,7 @@ func (d *Draft) Refusal(c *cluster.Catalog) error {
 			faults = append(faults, candidate.fault)
 		}
 	}
-	if most := release.MaxPodSets(c); len(d.podSets) > most && (managed || d.owner.Kind == string(cluster.KindWorkload)) {
+	if most := release.MaxPodSets(c); len(d.podSets) > most && (managed || d.podSetsPath != "") {
 		faults = append(faults, d.object.Fault(cmp.Or(d.podSetsPath, "spec"),
 			fmt.Sprintf("makes more than the %d pod sets that this Kueue takes: join those that are alike, or split the job", most)))
 	}

@@ -48,7 +48,7 @@ func TestThePodsOfAGroupAreOneJob(t *testing.T) {
 	a, b, c := pod("a", three, small), pod("b", three, large), pod("c", three, "limits: {cpu: 2000m}")
 	var various []string
 	for i := range 19 {
-		various = append(various, pod(fmt.Sprint("p", i), "labels: {QUEUE: q, GROUP: g}, annotations: {TOTAL: '19'}", fmt.Sprintf("requests: {cpu: %d}", i)))
+		various = append(various, pod(fmt.Sprint("p", i), "labels: {GROUP: g}, annotations: {TOTAL: '19'}", fmt.Sprintf("requests: {cpu: %d}", i)))
 	}
 	for want, documents := range map[string][]string{
 		"PodGroup g a=1 b=2, Pod d main=1":        {a, b, pod("d", "labels: {QUEUE: q}", small), c},
