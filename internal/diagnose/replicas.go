@@ -10,6 +10,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/cluster/jobkind"
+	"github.com/kueuestack/kueuestack/internal/kueue/order"
 )
 
 // rolloutGrace is how long after its last new pod a rollout counts as at rest. A job's status and its Workloads are
@@ -44,18 +45,13 @@ func ReplicasIn(work *cluster.Work, pods *PodIndex, at *Clock) map[*cluster.Work
 	}
 	found := map[*cluster.Workload]*Replicas{}
 	// Times of creation are whole seconds. Of two replicas with the same, one that has started is taken to be the older.
-	unstarted := func(workload *cluster.Workload) int {
-		if holdsQuota(workload) && len(pods.pending(workload)) == 0 {
-			return 0
-		}
-		return 1
-	}
+	unstarted := func(workload *cluster.Workload) bool { return !holdsQuota(workload) || len(pods.pending(workload)) > 0 }
 	for owner, all := range byJob {
 		slices.SortFunc(all, func(a, b *cluster.Workload) int {
 			if byAge := a.Created.Compare(b.Created); byAge != 0 {
 				return byAge
 			}
-			return cmp.Or(cmp.Compare(unstarted(a), unstarted(b)), cmp.Compare(a.Name, b.Name))
+			return cmp.Or(order.FalseFirst(unstarted(a), unstarted(b)), cmp.Compare(a.Name, b.Name))
 		})
 		set := replicaSet{work: work, pods: pods, job: work.JobOf(&owner), all: all, holders: matching(all, holdsQuota)}
 		if len(set.holders) == 0 {
