@@ -15,6 +15,8 @@ type guess struct {
 	order []*Obstacle
 	// pool has all obstacles of the domain.
 	pool []*Obstacle
+	// fewest is a number of obstacles below which no set of the pool can be enough.
+	fewest int
 	// needed is how many of order seem to be enough, patience their sum, and lacking how many pods have no room now.
 	needed, patience int
 	lacking          int64
@@ -57,12 +59,36 @@ func (m *Misfit) guess(c *census, allowed func(*Obstacle) bool) []guess {
 			}
 		}
 		g.take(steps)
+		g.fewest = m.fewest(d, g.pool, empty)
 		guesses = append(guesses, g)
 	}
 	slices.SortStableFunc(guesses, func(a, b guess) int {
 		return cmp.Or(cmp.Compare(a.needed, b.needed), cmp.Compare(a.patience, b.patience), cmp.Compare(a.lacking, b.lacking))
 	})
 	return guesses
+}
+
+// fewest supposes that each obstacle is all that is in the way on each of its leaves.
+func (m *Misfit) fewest(d *topology.Domain, pool []*Obstacle, empty *topology.Survey) (count int) {
+	lacking := int64(m.Workers.Count - m.Workers.Count%SliceSize(m.Workers))
+	for _, leaf := range d.Leaves() {
+		lacking -= m.Survey.Workers(leaf)
+	}
+	gains := make([]int64, len(pool))
+	for i, o := range pool {
+		for _, s := range o.shares {
+			if within(s.leaf, d) {
+				gains[i] += empty.Workers(s.leaf) - m.Survey.Workers(s.leaf)
+			}
+		}
+	}
+	for slices.Sort(gains); lacking > 0; count++ {
+		if count == len(gains) {
+			return math.MaxInt
+		}
+		lacking -= gains[len(gains)-1-count]
+	}
+	return count
 }
 
 func (g *guess) take(steps []step) {

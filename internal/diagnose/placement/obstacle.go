@@ -167,8 +167,15 @@ func (m *Misfit) scarceOn(leaf *topology.Domain, usable cluster.Amounts) cluster
 }
 
 func (c *census) notePods(catalog *cluster.Catalog, leaf *topology.Domain, node string, scarce cluster.Amounts) {
-	for _, pod := range catalog.UsageOn(node).Pods {
-		if pod.TAS || !slices.ContainsFunc(scarce, func(s cluster.ResourceAmount) bool { return pod.Requests.Of(s.Resource) > 0 }) {
+	takesScarce := func(takes cluster.Amounts) bool {
+		return slices.ContainsFunc(scarce, func(s cluster.ResourceAmount) bool { return takes.Of(s.Resource) > 0 })
+	}
+	usage := catalog.UsageOn(node)
+	if !takesScarce(usage.NonTAS) {
+		return
+	}
+	for _, pod := range usage.Pods {
+		if pod.TAS || !takesScarce(pod.Requests) {
 			continue
 		}
 		if c.byPod[pod] == nil {

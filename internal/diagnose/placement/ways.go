@@ -70,14 +70,10 @@ func (m *Misfit) findWay(c *census, allowed func(*Obstacle) bool) (Way, bool) {
 		return Way{}, false
 	}
 	found = s.spare(found)
-	pools := [][]*Obstacle{all}
-	if len(m.Gangs) == 1 {
-		pools = nil
-		for _, g := range guesses {
-			pools = append(pools, g.pool)
-		}
+	if len(m.Gangs) > 1 {
+		guesses = []guess{{pool: all}} // The room may have to be made in several domains.
 	}
-	found = s.smaller(found, pools)
+	found = s.smaller(found, guesses)
 	return Way{m.domainIn(s.room), found}, true
 }
 
@@ -136,13 +132,16 @@ func (s *search) spare(lifted []*Obstacle) []*Obstacle {
 }
 
 // smaller tries the sets of each pool, by size. What it returns is lifted, as what it is given must be.
-func (s *search) smaller(lifted []*Obstacle, pools [][]*Obstacle) []*Obstacle {
+func (s *search) smaller(lifted []*Obstacle, guesses []guess) []*Obstacle {
 	for _, o := range lifted {
 		o.putBack(s.room)
 	}
 	for size := 1; size < len(lifted) && !s.spent(); size++ {
-		for _, pool := range pools {
-			if found := s.extend(nil, pool, size); found != nil {
+		for _, g := range guesses {
+			if size < g.fewest {
+				continue
+			}
+			if found := s.extend(nil, g.pool, size); found != nil {
 				return found
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
@@ -33,7 +32,8 @@ type Flavor struct {
 	byID, byNode map[string]*Domain
 	// overlaps says that the flavor sees the pods of other flavors that do.
 	overlaps bool
-	holders  func() map[*Domain][]use
+	// holders has those of each leaf. It is worked out only if someone asks.
+	holders func() [][]Holder
 }
 
 // Domain is a block, a rack, a host or the like.
@@ -200,18 +200,3 @@ func (f *Flavor) MissingLevel(node *cluster.Node) string {
 
 // sees says whether pods that were placed in another flavor, or in this one, take room in it.
 func (f *Flavor) sees(other *Flavor) bool { return f == other || (f.overlaps && other.overlaps) }
-
-// indexHolders sets holders, which is worked out only if someone asks.
-func (f *Flavor) indexHolders(uses map[*cluster.Admission][]use) {
-	f.holders = sync.OnceValue(func() map[*Domain][]use {
-		byLeaf := map[*Domain][]use{}
-		for _, ofWorkload := range uses {
-			for _, u := range ofWorkload {
-				if leaf := f.byID[u.id]; leaf != nil && f.sees(u.flavor) {
-					byLeaf[leaf] = append(byLeaf[leaf], u)
-				}
-			}
-		}
-		return byLeaf
-	})
-}

@@ -35,8 +35,9 @@ type Room struct {
 
 // layout is what the Rooms that stem from one State share. It does not change.
 type layout struct {
-	nodes     []*cluster.Node
-	resources map[corev1.ResourceName]int
+	nodes []*cluster.Node
+	// resources are few, so a search is quicker than a map.
+	resources []corev1.ResourceName
 	// allocatable is by node and resource.
 	allocatable []cluster.Amount
 	flavors     []*Flavor
@@ -115,19 +116,19 @@ func newRoom(c *cluster.Catalog, workloads iter.Seq[*cluster.Workload], cache *r
 }
 
 func newLayout(c *cluster.Catalog, cache *requests.Cache, all bool) *layout {
-	l := &layout{resources: map[corev1.ResourceName]int{}, uses: map[*cluster.Admission][]use{}, catalog: c, cache: cache}
+	l := &layout{uses: map[*cluster.Admission][]use{}, catalog: c, cache: cache}
 	l.nodes = slices.SortedFunc(maps.Values(c.Nodes), func(a, b *cluster.Node) int { return cmp.Compare(a.Name, b.Name) })
 	for _, node := range l.nodes {
 		for name := range node.Allocatable {
-			if _, known := l.resources[name]; !known {
-				l.resources[name] = len(l.resources)
+			if !slices.Contains(l.resources, name) {
+				l.resources = append(l.resources, name)
 			}
 		}
 	}
 	l.allocatable = make([]cluster.Amount, len(l.nodes)*len(l.resources))
 	for i, node := range l.nodes {
 		for name, quantity := range node.Allocatable {
-			l.row(l.allocatable, i)[l.resources[name]] = cluster.AmountOf(name, quantity)
+			l.row(l.allocatable, i)[slices.Index(l.resources, name)] = cluster.AmountOf(name, quantity)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Flavors)) {
@@ -178,7 +179,7 @@ func (l *layout) row(table []cluster.Amount, i int) []cluster.Amount {
 // add does not saturate, so that it can be undone.
 func (l *layout) add(table []cluster.Amount, i int, amounts cluster.Amounts, times int32) {
 	for _, entry := range amounts {
-		if at, known := l.resources[entry.Resource]; known {
+		if at := slices.Index(l.resources, entry.Resource); at >= 0 {
 			l.row(table, i)[at] += entry.Amount * cluster.Amount(times)
 		}
 	}
@@ -231,11 +232,11 @@ func (r *Room) free(leaf *Domain, into []cluster.Amount) (counts bool) {
 func (r *Room) Free(d *Domain, resource corev1.ResourceName) (total cluster.Amount) {
 	r.lock.Lock()
 	defer r.lock.Unlock()
-	at, known := r.resources[resource]
+	at := slices.Index(r.resources, resource)
 	var few [16]cluster.Amount
 	free := slices.Grow(few[:0], len(r.resources))[:len(r.resources)]
 	for _, leaf := range d.Leaves() {
-		if known && r.free(leaf, free) {
+		if at >= 0 && r.free(leaf, free) {
 			total = total.Plus(max(0, free[at]))
 		}
 	}
@@ -251,7 +252,7 @@ func (r *Room) FreeOn(leaf *Domain, resources cluster.Amounts, into []cluster.Am
 	counts := r.free(leaf, free)
 	for _, entry := range resources {
 		var amount cluster.Amount
-		if at, known := r.resources[entry.Resource]; known && counts {
+		if at := slices.Index(r.resources, entry.Resource); at >= 0 && counts {
 			amount = max(0, free[at])
 		}
 		into = append(into, amount)

@@ -35,7 +35,7 @@ func (r *Room) Survey(g Gang) *Survey {
 		return &Survey{Level: -1, Fault: NoNodes}
 	}
 	s := &Survey{Flavor: t.flavor, Level: t.within(), Fault: t.fault, room: r, gang: g, tally: *t}
-	if s.tally.counts = slices.Clone(t.counts); !r.hasNodes(t.flavor) {
+	if t.shared = true; !r.hasNodes(t.flavor) {
 		s.Fault = NoNodes
 	}
 	return s
@@ -52,6 +52,9 @@ func (s *Survey) Pods(d *Domain) int32 {
 		return int32(min(c.led.pods, math.MaxInt32))
 	}
 }
+
+// Workers returns how many workers a leaf holds, with no leader and whatever the slices.
+func (s *Survey) Workers(leaf *Domain) int64 { return s.tally.counts[leaf.index].alone.pods }
 
 // Best returns the domains of a level, those that hold the most Pods first.
 func (s *Survey) Best(level int) []*Domain {
@@ -76,7 +79,7 @@ func (s *Survey) Exclusion(n *cluster.Node) Exclusion {
 			return exclusion
 		}
 	}
-	if s.tally.counts[leaf.index].alone.pods == 0 {
+	if s.Workers(leaf) == 0 {
 		return Exclusion{Cause: Lacks, Key: string(s.Lacking(leaf))}
 	}
 	return Exclusion{}

@@ -34,7 +34,9 @@ type tally struct {
 	// verdicts has the Filter's verdict on each leaf, once it was needed.
 	verdicts []verdict
 	counts   []count
-	stale    []*Domain
+	// shared says that another tally or a Survey has the same counts, so that they must be copied before they change.
+	shared bool
+	stale  []*Domain
 }
 
 type verdict int8
@@ -115,15 +117,16 @@ func (r *Room) newTally(g Gang, f *Flavor, key tallyKey) *tally {
 // countedAs returns a copy that has the counts of another tally.
 func (t *tally) countedAs(other *tally) *tally {
 	copied := *t
-	copied.verdicts, copied.counts, copied.stale = slices.Clone(other.verdicts), slices.Clone(other.counts), slices.Clone(other.stale)
+	copied.verdicts, copied.counts, copied.stale = slices.Clone(other.verdicts), other.counts, slices.Clone(other.stale)
+	copied.shared, other.shared = true, true
 	return &copied
 }
 
 func (l *layout) vectorOf(set *requests.PodSet) []cluster.Amount {
 	vector := make([]cluster.Amount, len(l.resources))
 	for _, entry := range set.OnNode {
-		at, known := l.resources[entry.Resource]
-		if !known {
+		at := slices.Index(l.resources, entry.Resource)
+		if at < 0 {
 			return nil
 		}
 		vector[at] = entry.Amount
@@ -143,6 +146,9 @@ func (r *Room) changed(leaf *Domain) {
 func (r *Room) recount(t *tally) {
 	if len(t.stale) == 0 {
 		return
+	}
+	if t.shared {
+		t.counts, t.shared = slices.Clone(t.counts), false
 	}
 	slices.SortFunc(t.stale, byPlace)
 	domains, free := slices.Compact(t.stale), make([]cluster.Amount, len(r.resources))

@@ -1,8 +1,6 @@
 package topology
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
@@ -78,29 +76,4 @@ func (r *Room) charge(uses []use, sign int32, sees func(f, other *Flavor) bool) 
 			}
 		}
 	}
-}
-
-// Holder is a Workload that has pods in a domain.
-type Holder struct {
-	Workload *cluster.Workload
-	Pods     int32
-	// Takes is the sum of those pods.
-	Takes cluster.Amounts
-}
-
-// Holders returns, by name, the placed Workloads that the State has in a domain. Changes to the Room do not alter them.
-func (r *Room) Holders(d *Domain) []Holder {
-	found := map[*cluster.Workload]Holder{}
-	for _, leaf := range d.Leaves() {
-		for _, u := range d.flavor.holders()[leaf] {
-			takes := slices.Clone(u.each)
-			for i := range takes {
-				takes[i].Amount = takes[i].Amount.Times(u.pods)
-			}
-			found[u.workload] = Holder{u.workload, found[u.workload].Pods + u.pods, takes.Plus(found[u.workload].Takes)}
-		}
-	}
-	return slices.SortedFunc(maps.Values(found), func(a, b Holder) int {
-		return cmp.Or(cmp.Compare(a.Workload.Namespace, b.Workload.Namespace), cmp.Compare(a.Workload.Name, b.Workload.Name))
-	})
 }
