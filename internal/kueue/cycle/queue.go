@@ -70,7 +70,7 @@ func (s *scheduler) stick(q *queue, j *job) {
 
 func (s *scheduler) park(q *queue, j *job, withClass bool) {
 	if j.state, j.withClass = parked, withClass; withClass && q.parksClasses {
-		q.parked[s.classOf(j)] = true
+		q.parked[j.class] = true
 	}
 }
 
@@ -106,7 +106,7 @@ func (s *scheduler) isQueued(q *queue, j *job) bool {
 	s.steps++
 	switch {
 	case j.state != queued:
-	case len(q.parked) > 0 && q.parked[s.classOf(j)]:
+	case len(q.parked) > 0 && q.parked[j.class]:
 		s.park(q, j, true)
 	case s.isLargerThanRefused(q, j), admissible.Excludes(s.catalog, q.selector, j.Namespace):
 		s.park(q, j, false)

@@ -76,6 +76,8 @@ type job struct {
 	state state
 	// queue is where it waits, or would wait after an eviction. It may be nil.
 	queue *queue
+	// class is set with queue. Each wake asks for that of every job, and the Workload is seldom in the processor's cache.
+	class class
 	// refusal is what Kueue has said of a Workload of this shape in this queue.
 	refusal string
 	// withClass says that it is parked with all its class.
@@ -111,10 +113,6 @@ func localQueueOf(workload *cluster.Workload) cluster.Name {
 }
 
 func (s *scheduler) jobOf(workload *cluster.Workload) *job { return &s.jobs[s.index[nameOf(workload)]] }
-
-func (s *scheduler) classOf(j *job) class {
-	return class{j.Shape, order.Priority(s.catalog.Settings, j.Workload)}
-}
 
 func (s *scheduler) compare(a, b *job) int {
 	return order.Compare(s.catalog.Settings, a.Workload, b.Workload)
@@ -167,7 +165,7 @@ func (s *scheduler) recall(q *queue, preemptors map[string]bool) {
 		}
 	}
 	if q.sticky != nil {
-		delete(q.parked, s.classOf(q.sticky))
+		delete(q.parked, q.sticky.class)
 	}
 	for _, j := range q.pending {
 		j.refusal = refusals.Message(j.Shape)
@@ -197,7 +195,7 @@ func (s *scheduler) fork(pace Pace, seed uint64) *scheduler {
 func (s *scheduler) markParked() {
 	for _, q := range s.queues {
 		for _, j := range q.pending {
-			if j.state == queued && len(q.parked) > 0 && q.parked[s.classOf(j)] {
+			if j.state == queued && len(q.parked) > 0 && q.parked[j.class] {
 				j.state, j.withClass = parked, true
 			}
 		}
@@ -272,7 +270,7 @@ func (s *scheduler) addTree(layout *quota.Layout, holders map[string][]*cluster.
 // route finds a job's queue, and says whether the job waits in it.
 func (s *scheduler) route(j *job) bool {
 	was := j.queue
-	j.queue = nil
+	j.queue, j.class = nil, class{j.Shape, order.Priority(s.catalog.Settings, j.Workload)}
 	if local := s.catalog.LocalQueueOf(j.Workload); local != nil && !admissible.Stopped(local.Spec.StopPolicy) {
 		j.queue = s.queues[string(local.Spec.ClusterQueue)]
 	}
