@@ -83,40 +83,51 @@ func (p *pool) assignAdded() {
 	if len(p.arriving) == 0 {
 		return
 	}
-	floor, held := map[*share]cluster.Amount{}, map[*share]cluster.Amount{}
+	w := withholding{floor: map[*share]cluster.Amount{}, held: map[*share]cluster.Amount{}, withheld: map[succession]cluster.Amount{}}
 	for _, s := range p.arriving {
-		floor[s], s.target = s.target, s.full
+		w.floor[s], s.target = s.target, s.full
 	}
 	for _, old := range p.leaving {
-		held[old] = old.target
+		w.held[old] = old.target
 	}
-	type pair struct{ old, successor *share }
-	withheld := map[pair]cluster.Amount{}
 	for _, part := range append(slices.Clone(p.lineages), p) {
-		shortfall := -part.unassigned()
-		for _, tried := range []int{min(1, len(part.arriving)), len(part.arriving)} {
-			for _, old := range part.leaving {
-				if shortfall <= 0 || held[old] == 0 {
-					continue
-				}
-				for _, from := range slices.SortedStableFunc(slices.Values(part.arriving), old.bySuccession)[:tried] {
-					if amount := min(shortfall, held[old], from.target.Minus(floor[from])); amount > 0 {
-						shortfall, held[old], from.target = shortfall.Minus(amount), held[old].Minus(amount), from.target.Minus(amount)
-						withheld[pair{old, from}] += amount
-						from.heldBy = append(from.heldBy, old.String())
-					}
-				}
-			}
-		}
+		shortfall := w.cover(-part.unassigned(), part, min(1, len(part.arriving)))
+		w.cover(shortfall, part, len(part.arriving))
 	}
 	for _, old := range p.leaving {
 		if old.used <= old.full {
 			continue
 		}
 		if successor := slices.MinFunc(p.arriving, old.bySuccession); old.member.distanceTo(successor.member) <= sameNamespace {
-			successor.borrowed = successor.borrowed.Plus(max(0, old.used.Minus(max(withheld[pair{old, successor}], old.full))))
+			successor.borrowed = successor.borrowed.Plus(max(0, old.used.Minus(max(w.withheld[succession{old, successor}], old.full))))
 		}
 	}
+}
+
+// withholding takes from arriving shares what leaving ones still hold.
+type withholding struct {
+	// floor is the least that an arriving share keeps, and held what is yet to be withheld for a leaving one.
+	floor, held map[*share]cluster.Amount
+	withheld    map[succession]cluster.Amount
+}
+
+type succession struct{ old, successor *share }
+
+// cover withholds from so many of each leaving share's likeliest successors, and returns what is left of the shortfall.
+func (w withholding) cover(shortfall cluster.Amount, part *pool, successors int) cluster.Amount {
+	for _, old := range part.leaving {
+		if shortfall <= 0 || w.held[old] == 0 {
+			continue
+		}
+		for _, from := range slices.SortedStableFunc(slices.Values(part.arriving), old.bySuccession)[:successors] {
+			if amount := min(shortfall, w.held[old], from.target.Minus(w.floor[from])); amount > 0 {
+				shortfall, w.held[old], from.target = shortfall.Minus(amount), w.held[old].Minus(amount), from.target.Minus(amount)
+				w.withheld[succession{old, from}] += amount
+				from.heldBy = append(from.heldBy, old.String())
+			}
+		}
+	}
+	return shortfall
 }
 
 func (s *share) String() string {
