@@ -48,11 +48,11 @@ type worker struct {
 	matches  flavors.MatchCache
 	// Each namespace or queue needs these for a moment. Making them anew would be a fifth of a run's garbage.
 	classifier classifier
-	groups     map[groupKey]*diagnose.Group
+	groups     scratch[groupKey, *diagnose.Group]
 }
 
 func newWorker(c *cluster.Catalog) *worker {
-	return &worker{requests.NewCache(c), flavors.MatchCache{}, classifier{byKey: map[classKey]*equivalenceClass{}}, map[groupKey]*diagnose.Group{}}
+	return &worker{requests.NewCache(c), flavors.MatchCache{}, classifier{byKey: newScratch[classKey, *equivalenceClass]()}, newScratch[groupKey, *diagnose.Group]()}
 }
 
 // Run diagnoses a State from scratch.
@@ -156,14 +156,6 @@ func (e *Engine) refreshTrees(n int, work *queuedWork, now time.Time) {
 	if e.workers[n].requests.Len() > 2*classes+cacheSlack {
 		e.workers[n] = newWorker(e.catalog)
 	}
-}
-
-// empty drops a map that has grown, since clearing it would cost each later queue as much as this one.
-func empty[K comparable, V any](m *map[K]V) {
-	if len(*m) > 128 {
-		*m = map[K]V{}
-	}
-	clear(*m)
 }
 
 // inParallel calls do once for each worker. The share of worker n is every index that leaves n when divided by workers.

@@ -93,7 +93,7 @@ func (ns *namespace) bucket(clusterQueue string) *bucket {
 
 func (w *worker) diagnoseNamespace(c *cluster.Catalog, work *cluster.Work, now time.Time) *namespace {
 	ns := &namespace{revision: work.Revision, clock: diagnose.Clock{Now: now}, buckets: map[string]*bucket{}, readsNodes: work.DependsOnNodes()}
-	defer empty(&w.groups)
+	defer w.groups.empty()
 	conclude := func(member diagnose.Member, clusterQueue string, causes []diagnose.Cause) {
 		if len(causes) > 0 {
 			if member.Class = diagnose.ClassOf(causes); member.Workload != nil {
@@ -196,7 +196,7 @@ func classKeyOf(c *cluster.Catalog, member *diagnose.Member, replicas *diagnose.
 
 // classifier sorts the pending Workloads of one namespace after another into equivalence classes.
 type classifier struct {
-	byKey map[classKey]*equivalenceClass
+	byKey scratch[classKey, *equivalenceClass]
 	added []classified
 }
 
@@ -206,12 +206,12 @@ type classified struct {
 }
 
 func (c *classifier) add(into *bucket, key classKey, member diagnose.Member, own []diagnose.Cause) {
-	class := c.byKey[key]
+	class := c.byKey.entries[key]
 	if class == nil || len(own) > 0 {
 		class = &equivalenceClass{own: own, ofJob: key.ofJob}
 		into.pending = append(into.pending, class)
 		if len(own) == 0 {
-			c.byKey[key] = class
+			c.byKey.entries[key] = class
 		}
 	}
 	class.size++
@@ -230,7 +230,7 @@ func (c *classifier) finish() {
 	}
 	clear(c.added)
 	c.added = c.added[:0]
-	empty(&c.byKey)
+	c.byKey.empty()
 }
 
 // queuedWork is the buckets of all namespaces, by ClusterQueue.

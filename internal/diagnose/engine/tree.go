@@ -163,7 +163,7 @@ func headFirst(q *diagnose.Queue, all []ungrouped) []ungrouped {
 
 // finish adds the last causes to a backlog, and groups its jobs.
 func (w *worker) finish(q *diagnose.Queue, b *backlog, all []ungrouped) {
-	defer empty(&w.groups)
+	defer w.groups.empty()
 	b.classes, b.groups = make([]*diagnose.Class, len(all)), make([]*diagnose.Group, 0, len(all))
 	firstOf := func(u ungrouped) diagnose.Member {
 		first := u.members[0]
@@ -206,10 +206,10 @@ type groupKey struct {
 // group puts the members of a class in the group of its leading cause, which it appends to groups if it is new.
 func (w *worker) group(groups []*diagnose.Group, clusterQueue string, class *diagnose.Class, members ...diagnose.Member) []*diagnose.Group {
 	key := groupKey{*class.Lead(), class.Lead().Stage(members[0].Workload), clusterQueue}
-	group := w.groups[key]
+	group := w.groups.entries[key]
 	if group == nil {
 		group = &diagnose.Group{Kind: key.cause.Kind, Stage: key.stage, ClusterQueue: clusterQueue}
-		w.groups[key], groups = group, append(groups, group)
+		w.groups.entries[key], groups = group, append(groups, group)
 	}
 	group.Members = slices.Grow(group.Members, len(members))
 	for _, member := range members {
