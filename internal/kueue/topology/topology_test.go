@@ -72,6 +72,33 @@ func TestAChangedRoomCountsAsANewOneDoes(t *testing.T) {
 	}
 }
 
+func TestAChangeToARoomAltersNoCopyOrSurvey(t *testing.T) {
+	objects := ct.Racks("f", 1, 1, 2, "cpu=8")
+	state, node := ct.State(objects...), objects[2].GetName()
+	g := gangOf(state, ct.Gang("team", "g", "q", 4, "cpu=2", ct.Required(ct.Rack)))
+	pods := func(s *Survey) int32 { return s.Pods(s.Flavor.Root) }
+	// Each returns the room to change, and a way to count in what must stay.
+	for name, part := range map[string]func(*Room) (*Room, func() *Survey){
+		"a survey": func(room *Room) (*Room, func() *Survey) {
+			survey := room.Survey(g)
+			return room, func() *Survey { return survey }
+		},
+		"a copy": func(room *Room) (*Room, func() *Survey) {
+			copied := room.Copy(g)
+			return room, func() *Survey { return copied.Survey(g) }
+		},
+		"the original": func(room *Room) (*Room, func() *Survey) {
+			return room.Copy(g), func() *Survey { return room.Survey(g) }
+		},
+	} {
+		changed, other := part(roomOf(state))
+		changed.Drain(node)
+		if left, kept := pods(changed.Survey(g)), pods(other()); left != 4 || kept != 8 {
+			t.Errorf("the changed room holds %d pods and %s holds %d, want 4 and 8", left, name, kept)
+		}
+	}
+}
+
 func TestASurveySaysWhyNodesTakeNoPod(t *testing.T) {
 	node := func(name string, edit func(*corev1.Node)) cluster.Object {
 		return ct.With(ct.RackNode(name, "f", "b1", "r1", "cpu=8 example.com/gpu=1"), func(n *corev1.Node) { n.Labels["zone"] = "a"; edit(n) })
