@@ -35,6 +35,8 @@ func (p *BoundPod) StaysWithNode() bool {
 type NodeUsage struct {
 	// All is what kube-scheduler counts, and NonTAS the part that Kueue counts by Pod.
 	All, NonTAS Amounts
+	// Lasting is the part of NonTAS that stays with the node.
+	Lasting Amounts
 	// Pods is in order of namespace and name.
 	Pods []*BoundPod
 }
@@ -140,6 +142,9 @@ func (s *State) setPodsOn(node string, pods []*BoundPod) {
 		usage.All = usage.All.addAll(pod.Requests)
 		if !pod.TAS {
 			usage.NonTAS = usage.NonTAS.addAll(pod.Requests)
+		}
+		if !pod.TAS && pod.StaysWithNode() {
+			usage.Lasting = usage.Lasting.addAll(pod.Requests)
 		}
 	}
 	s.NodeUsage[node] = usage

@@ -149,10 +149,8 @@ func isOpen(s *topology.Survey, node *cluster.Node) bool {
 func Lasting(c *cluster.Catalog, room *topology.Room) *topology.Room {
 	lasting := room.Empty().Copy()
 	for node, usage := range c.NodeUsage {
-		for _, pod := range usage.Pods {
-			if pod.StaysWithNode() && !pod.TAS {
-				lasting.AddPod(node, pod.Requests)
-			}
+		if len(usage.Lasting) > 0 {
+			lasting.AddPod(node, usage.Lasting)
 		}
 	}
 	return lasting

@@ -74,6 +74,10 @@ func (s *Survey) Exclusion(n *cluster.Node) Exclusion {
 		}
 		return Exclusion{Cause: MissingLevel, Key: f.MissingLevel(n)}
 	}
+	return s.exclusionIn(leaf, n)
+}
+
+func (s *Survey) exclusionIn(leaf *Domain, n *cluster.Node) Exclusion {
 	if len(leaf.members) > 1 || !s.IsOpen(leaf) {
 		if exclusion := s.barred(n); exclusion.Cause != Included {
 			return exclusion
@@ -138,10 +142,9 @@ type Excluded struct {
 // Excluded groups the nodes that match the flavor and take no worker, the largest group first.
 func (s *Survey) Excluded() []Excluded {
 	var groups []Excluded
-	for _, n := range slices.Concat(s.Flavor.Root.Nodes, s.Flavor.Unlabelled) {
-		e := s.Exclusion(n)
+	add := func(n *cluster.Node, e Exclusion) {
 		if e.Cause == Included {
-			continue
+			return
 		}
 		at := slices.IndexFunc(groups, func(g Excluded) bool {
 			return g.Cause == e.Cause && g.Key == e.Key && (e.Taint == nil || (g.Taint.MatchTaint(e.Taint) && g.Taint.Value == e.Taint.Value))
@@ -150,6 +153,14 @@ func (s *Survey) Excluded() []Excluded {
 			at, groups = len(groups), append(groups, Excluded{Exclusion: e})
 		}
 		groups[at].Nodes = append(groups[at].Nodes, n)
+	}
+	for _, leaf := range s.Flavor.leaves() {
+		for _, n := range leaf.Nodes {
+			add(n, s.exclusionIn(leaf, n))
+		}
+	}
+	for _, n := range s.Flavor.Unlabelled {
+		add(n, s.Exclusion(n))
 	}
 	slices.SortStableFunc(groups, func(a, b Excluded) int { return cmp.Or(len(b.Nodes)-len(a.Nodes), cmp.Compare(a.Cause, b.Cause)) })
 	return groups
