@@ -7,6 +7,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
 	"github.com/kueuestack/kueuestack/internal/kueue/flavors"
 	"github.com/kueuestack/kueuestack/internal/kueue/order"
 	"github.com/kueuestack/kueuestack/internal/kueue/requests"
@@ -138,6 +139,8 @@ type HeldBy struct {
 	// First has the few whose end would help most.
 	First   []QuotaHolder
 	Overdue []Member
+	// OnlyServices says that there are holders, and that each runs until someone stops it.
+	OnlyServices bool
 }
 
 type heldByKey struct {
@@ -158,6 +161,9 @@ func (a Attempt) HeldBy() *HeldBy {
 	}
 	all := a.InTheWay()
 	held := &HeldBy{Count: len(all), First: First(all, v1alpha1.MaxExamples, CompareHolders)}
+	held.OnlyServices = len(all) > 0 && !slices.ContainsFunc(all, func(h QuotaHolder) bool {
+		return !answer.IsService(h.Job.Kind) || slices.ContainsFunc(h.Replicas(), func(m *Member) bool { return m.Workload.Eviction() != nil })
+	})
 	for _, h := range all {
 		if len(a.evicted) == 0 {
 			break

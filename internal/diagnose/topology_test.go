@@ -180,6 +180,44 @@ func TestFixesForALackOfNodesComeInOrder(t *testing.T) {
 	}
 }
 
+func TestNoOneIsToldToWaitForAService(t *testing.T) {
+	service := func(name string, gpus int, nodes ...string) *kueue.Workload {
+		return ct.With(placedOn(name, gpus, nodes...), controlledBy("apps/v1", "StatefulSet", name))
+	}
+	pair, job := gangOf(2, 8, ct.Required(ct.Rack)), running("small", 1)
+	db := ct.With(ct.Admitted(ct.Workload("theirs", "db", "small", 1, "cpu=1"), "default"), controlledBy("apps/v1", "StatefulSet", "db"))
+	unscheduled := slices.Concat(pooled(db, ct.PodOf(db, "db-0", "n1")), withoutNode(subject(1, "cpu=4")))
+	for name, tc := range map[string]struct {
+		objects objects
+		actor   v1alpha1.Actor
+		want    string
+	}{
+		"two jobs make room, as one service would": {onRacks(pair, service("db", 1, "r1-n1"), placedOn("a", 1, "r2-n1"), placedOn("b", 1, "r2-n2")),
+			v1alpha1.ActorOwner, "Wait for the end of Job theirs/secret-a and Job theirs/secret-b"},
+		"a service is in each rack": {onRacks(pair, service("db", 1, "r1-n1", "r2-n1")),
+			v1alpha1.ActorAdmin, "Stop or scale down StatefulSet theirs/db. Such jobs do not end by themselves"},
+		"a service and a job are in each rack": {onRacks(pair, service("db", 1, "r1-n1", "r2-n1"), placedOn("a", 1, "r1-n2", "r2-n2")),
+			v1alpha1.ActorAdmin, "Stop or scale down StatefulSet theirs/db. Such jobs do not end by themselves. The job also needs the end of Job theirs/secret-a"},
+		"a job makes room, as the job's own pod would": {rolloutOnRacks(deployment("ours", 5, 0, 0, 5), rackNode("r2-n3"), placedOn("one", 8, "r2-n3")),
+			v1alpha1.ActorOwner, "Wait for the end of Job theirs/secret-one"},
+		"the job's own pods have all the room": {rolloutOnRacks(deployment("ours", 5, 0, 0, 5)),
+			v1alpha1.ActorOwner, "Unless a rollout is about to stop one of those that run, lower the job's replicas"},
+		"a service has the quota": {onRacks(pair, gpuQueue(16), service("db", 1, "r1-n1")),
+			v1alpha1.ActorOwner, "Have the jobs that hold the quota stopped or scaled down. Such jobs do not end by themselves"},
+		"a service and a job have the quota": {onRacks(pair, gpuQueue(17), service("db", 1, "r1-n1"), placedOn("a", 1, "r1-n2")),
+			v1alpha1.ActorOwner, "Wait for running jobs to end"},
+		"the scheduler finds a service on each node": {slices.Concat(unscheduled, objects{ct.PodOf(db, "db-1", "n2")}),
+			v1alpha1.ActorOwner, "Have StatefulSet theirs/db stopped or scaled down. Such jobs do not end by themselves"},
+		"the scheduler finds a service on one node, and a job on the other": {slices.Concat(unscheduled, objects{job, ct.PodOf(job, "secret-run-0", "n2")}),
+			v1alpha1.ActorOwner, "Wait for Job theirs/secret-run to end"},
+	} {
+		result, member := diagnoseSubject(t, tenant(tc.objects...))
+		if got := result.Explain(member).Fixes[0]; got.Actor != tc.actor || got.Summary != tc.want {
+			t.Errorf("%s: got %s: %s", name, got.Actor, got.Summary)
+		}
+	}
+}
+
 func TestPlacementNamesDomainsAndHolders(t *testing.T) {
 	got := explainCase(t, "pods outside Kueue")
 	want := &answer.Placement{

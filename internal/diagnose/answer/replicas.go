@@ -77,6 +77,9 @@ func IsService(kind string) bool {
 	return slices.Contains([]string{"Deployment", "StatefulSet", "LeaderWorkerSet", "RayCluster", "RayService"}, kind)
 }
 
+// DoNotEnd follows the advice to stop a service.
+const DoNotEnd = "Such jobs do not end by themselves"
+
 // WaitsForServices says that none of the jobs in the way will end by itself.
 func (e *Explanation) WaitsForServices() bool {
 	return len(e.Holders) > 0 && e.OmittedHolders == 0 && (e.Preemption == nil || len(e.Preemption.Victims) == 0) &&

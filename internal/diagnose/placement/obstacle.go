@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
+	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
 	"github.com/kueuestack/kueuestack/internal/kueue/requests"
 	"github.com/kueuestack/kueuestack/internal/kueue/topology"
 )
@@ -36,6 +37,11 @@ type share struct {
 
 // Stays says that the obstacle is a pod that lasts as long as its node.
 func (o *Obstacle) Stays() bool { return len(o.Pods) > 0 && o.Pods[0].StaysWithNode() }
+
+// IsService says that the obstacle is a job that Kueue has placed, and that runs until someone stops it.
+func (o *Obstacle) IsService() bool {
+	return o.Workload != nil && o.Workload.Eviction() == nil && answer.IsService(new(cluster.Work).OwnerOf(o.Workload).Kind)
+}
 
 // In returns the leaves of a domain that the obstacle is on, and what it takes of them in all. A nil domain has all leaves.
 func (o *Obstacle) In(d *topology.Domain) (leaves []*topology.Domain, takes cluster.Amounts) {

@@ -17,16 +17,23 @@ type Way struct {
 func (w Way) Stays() bool { return slices.ContainsFunc(w.Obstacles, (*Obstacle).Stays) }
 
 // findWays looks for a way by ending pods, and one by bringing nodes back. Only if neither exists does it mix the two,
-// and only after that does it count on pods that stay with their nodes.
+// and only after that does it count on pods that stay with their nodes. A longer way is better than one through a service.
 func (m *Misfit) findWays() (ways []Way) {
 	if m.IsEmpty() {
 		return nil
 	}
 	c := m.census()
 	try := func(allowed func(*Obstacle) bool) {
-		if way, found := m.findWay(c, allowed); found {
-			ways = append(ways, way)
+		way, found := m.findWay(c, allowed)
+		if !found {
+			return
 		}
+		if slices.ContainsFunc(way.Obstacles, (*Obstacle).IsService) {
+			if other, found := m.findWay(c, func(o *Obstacle) bool { return allowed(o) && !o.IsService() }); found {
+				way = other
+			}
+		}
+		ways = append(ways, way)
 	}
 	try(func(o *Obstacle) bool { return o.Node == nil && !o.Stays() })
 	try(func(o *Obstacle) bool { return o.Node != nil })

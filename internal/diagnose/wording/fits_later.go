@@ -45,11 +45,7 @@ func (r reader) quotaInUse() (string, fixes) {
 	// Waiting is the cure, and quota added for one job goes to whichever is first in the queue, so there is no patch.
 	full := r.afterHandover()
 	raise := fix.Raise(full.model(), r.hardware(), nil, full.withOthers(full.Closest(r.Info, full.Available), full.Available), full.node)
-	wait := fix.Owner("Wait for running jobs to end")
-	if r.ownReplicas() > 0 {
-		wait = fix.Owner("Unless a rollout is about to stop one of those, lower the job's replicas")
-	}
-	return r.short("", fix.Alternatives(wait, fix.Admin(raise.Summary))...)
+	return r.short("", fix.Alternatives(r.waitForHolders(), fix.Admin(raise.Summary))...)
 }
 
 func (r reader) awaitsHandover() (string, fixes) {
@@ -132,7 +128,7 @@ func (r reader) atLimit(limit quota.Field) (string, fixes) {
 		limits = append(limits, fmt.Sprintf("%s (%s)", full.node(s.Node), cluster.UnitFor(key.Resource, *s.Value(key)).Named(*s.Value(key))))
 	}
 	return r.short(fmt.Sprintf("The cohort has room, but the %s of %s keeps it from the job", limit, prose.Few(limits)),
-		fix.Raise(full.model(), r.hardware(), binding, full.withOthers(wanted, without), full.node).Before(fix.Owner("Wait for running jobs to end"))...)
+		fix.Raise(full.model(), r.hardware(), binding, full.withOthers(wanted, without), full.node).Before(r.waitForHolders())...)
 }
 
 func (r reader) otherFlavorsFit() (string, fixes) {

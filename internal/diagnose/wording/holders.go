@@ -3,6 +3,7 @@ package wording
 import (
 	"fmt"
 
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/diagnose/answer"
 	"github.com/kueuestack/kueuestack/internal/diagnose/fix"
@@ -28,6 +29,17 @@ func (r reader) heldBy() string {
 		who = prose.FewOf(names, held.Count)
 	}
 	return "The quota is held by " + who
+}
+
+// waitForHolders is the advice to wait for quota, or what takes its place if waiting would not help.
+func (r reader) waitForHolders() v1alpha1.Fix {
+	switch {
+	case r.ownReplicas() > 0:
+		return fix.Owner("Unless a rollout is about to stop one of those, lower the job's replicas")
+	case r.HeldBy().OnlyServices:
+		return fix.Owner("Have the jobs that hold the quota stopped or scaled down. " + answer.DoNotEnd)
+	}
+	return fix.Owner("Wait for running jobs to end")
 }
 
 // ownReplicas counts the replicas of the job itself that have the quota. It is 0 if another job has some too.

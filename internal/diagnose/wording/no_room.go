@@ -45,7 +45,7 @@ func (r reader) noRoomEither() (string, fixes) {
 	if gang == nil {
 		return "", nil
 	}
-	m, offered := misfit{r, gang}, fixes{fix.Owner("Wait for running jobs to end")}
+	m, offered := misfit{r, gang}, fixes{r.waitForHolders()}
 	ways := m.waysBeyondJobs()
 	made, more := m.makingRoom(ways)
 	if len(ways) > 0 {
@@ -241,8 +241,11 @@ func (m misfit) clearing(holders, down []*placement.Obstacle) v1alpha1.Fix {
 		}
 	case len(down) > 0:
 		cure = fix.Admin("Bring back " + m.downNodes(down))
-	case len(outside) == 0:
+	case len(outside) == 0 && !slices.ContainsFunc(holders, (*placement.Obstacle).IsService):
 		return fix.Owner(answer.WaitForTheEndOf + m.holders(holders))
+	case len(outside) == 0:
+		cure = m.stopping(slices.DeleteFunc(slices.Clone(holders), func(o *placement.Obstacle) bool { return !o.IsService() }))
+		holders = slices.DeleteFunc(slices.Clone(holders), (*placement.Obstacle).IsService)
 	default:
 		cure = fix.Owner("Stop or move " + m.holders(outside) + ". Kueue does not preempt what it does not manage")
 		if slices.ContainsFunc(outside, func(o *placement.Obstacle) bool { return o.Pods[0].Namespace != m.member.Namespace }) {
@@ -252,6 +255,21 @@ func (m misfit) clearing(holders, down []*placement.Obstacle) v1alpha1.Fix {
 	}
 	if len(holders) > 0 {
 		cure.Summary += ". The job also needs the end of " + m.holders(holders)
+	}
+	return cure
+}
+
+// stopping is the fix for services that are in the way.
+func (m misfit) stopping(services []*placement.Obstacle) v1alpha1.Fix {
+	cure, own := fix.Owner("Stop or scale down "+m.holders(services)+". "+answer.DoNotEnd), true
+	for _, o := range services {
+		job, namespace := m.ownerOf(o)
+		if own = own && job.Reference(namespace) == m.member.Reference(); namespace != m.member.Namespace {
+			cure.Actor = v1alpha1.ActorAdmin
+		}
+	}
+	if own {
+		return fix.Owner("Unless a rollout is about to stop one of those that run, lower the job's replicas")
 	}
 	return cure
 }

@@ -58,7 +58,7 @@ func (w *writer) room(survey *nodefit.Survey) corev1.ResourceName {
 			text += ", and so would that of any one of " + w.holders(others)
 		}
 		w.say("%s", text)
-		w.owner("Wait for %s to end", who)
+		w.clear(found.Holders[:found.Needed], found.Holders[found.Needed:])
 	default:
 		if found.Own > 0 {
 			w.say("The job's own pods take room there")
@@ -69,6 +69,21 @@ func (w *writer) room(survey *nodefit.Survey) corev1.ResourceName {
 		}
 	}
 	return scarce
+}
+
+// clear offers to wait for the needed holders. If one is a service, it looks among the others for a job that would do.
+func (w *writer) clear(needed, others []*nodefit.Holder) {
+	isService := func(h *nodefit.Holder) bool { return answer.IsService(w.describe(h).Kind) }
+	if slices.ContainsFunc(needed, isService) {
+		at := slices.IndexFunc(others, func(h *nodefit.Holder) bool { return h.Enough && !isService(h) })
+		if at < 0 {
+			services := slices.DeleteFunc(slices.Clone(needed), func(h *nodefit.Holder) bool { return !isService(h) })
+			w.owner("Have %s stopped or scaled down. %s", w.holders(services), answer.DoNotEnd)
+			return
+		}
+		needed = others[at : at+1]
+	}
+	w.owner("Wait for %s to end", w.holders(needed))
 }
 
 // holders names those that the reader may know of, and counts the rest.
