@@ -180,6 +180,20 @@ func TestFixesForALackOfNodesComeInOrder(t *testing.T) {
 	}
 }
 
+func TestAFlavorWhoseNodesCannotHoldTheJobIsRuledOut(t *testing.T) {
+	for want, node := range map[string]*corev1.Node{
+		"has no domain of nodes that could hold the job":                                   ct.RackNode("l4-n1", "l4", "b9", "r9", "x.io/gpu=4"),
+		"has only nodes with the taint repair:NoSchedule, which the job does not tolerate": ct.With(ct.RackNode("l4-n1", "l4", "b9", "r9", "x.io/gpu=8"), inRepair),
+	} {
+		result, member := diagnoseSubject(t, tenant(onRacks(ct.TopologyFlavor("l4", "h100"), node, gangOf(1, 8, nil),
+			ct.ClusterQueue("small", "", ct.Quota("l4", "x.io/gpu=32"), ct.Quota("h100", "x.io/gpu=8")))...))
+		hops := result.Explain(member).Trace
+		if l4, h100 := hops[len(hops)-2], hops[len(hops)-1]; l4.Verdict != answer.HopRuledOut || l4.Note != want || h100.Verdict != answer.HopPassed {
+			t.Errorf("got %+v and %+v, want l4 ruled out because it %s", l4, h100, want)
+		}
+	}
+}
+
 func TestNoOneIsToldToWaitForAService(t *testing.T) {
 	service := func(name string, gpus int, nodes ...string) *kueue.Workload {
 		return ct.With(placedOn(name, gpus, nodes...), controlledBy("apps/v1", "StatefulSet", name))

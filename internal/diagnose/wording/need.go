@@ -9,6 +9,7 @@ import (
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
 	"github.com/kueuestack/kueuestack/internal/kueue/flavors"
+	"github.com/kueuestack/kueuestack/internal/kueue/topology"
 	"github.com/kueuestack/kueuestack/internal/text/prose"
 )
 
@@ -118,10 +119,39 @@ func (r reader) noHelp(chosen []int, f int) string {
 			return r.Flavor(req.Group, f) + " can give at most " + cluster.UnitFor(name, needed, most).Named(most)
 		}
 	}
-	if !req.Eligible.Has(f) && r.Info.Replaced == nil {
-		return r.Flavor(req.Group, f) + " has no domain of nodes that could hold the job"
+	if why := r.neverPlacedIn(req, f); why != "" {
+		return r.Flavor(req.Group, f) + " " + why
 	}
 	return ""
+}
+
+// neverPlacedIn says why Kueue passes over a flavor that matches a request, for the sake of its nodes. For any other it returns "".
+func (r reader) neverPlacedIn(req flavors.Request, f int) string {
+	if req.Eligible.Has(f) || r.Info.Replaced != nil {
+		return ""
+	}
+	if flavor := r.Catalog.Flavors[r.Flavor(req.Group, f)]; flavor != nil {
+		filter := topology.NewFilter(r.Info.PodSets[req.PodSets.First()].Placement, flavor.Spec.Tolerations...)
+		if taint := commonTaint(r.Catalog, flavor.Spec.NodeLabels, filter); taint != "" {
+			return "has only nodes with the taint " + taint + ", which the job does not tolerate"
+		}
+	}
+	return "has no domain of nodes that could hold the job"
+}
+
+// commonTaint returns the taint that keeps a pod off each node with some labels, or "" if no one taint does.
+func commonTaint(c *cluster.Catalog, labels map[string]string, filter *topology.Filter) (common string) {
+	for _, node := range c.Nodes {
+		if !node.Has(labels) {
+			continue
+		}
+		taint := filter.Taint(node)
+		if taint == nil || (common != "" && taint.ToString() != common) {
+			return ""
+		}
+		common = taint.ToString()
+	}
+	return common
 }
 
 // sentences joins those that are not empty, and starts the first with a capital.

@@ -153,7 +153,11 @@ func (r reader) flavorHops() []answer.Hop {
 	for i, req := range r.Reqs {
 		for f := range r.Group(req.Group).Flavors {
 			hop := flavorHop(&hops, r.Flavor(req.Group, f))
-			if why := r.mismatch(req, f); why != "" {
+			why := r.mismatch(req, f)
+			if why == "" && !slices.Contains(r.Faults.MissingFlavors, hop.Name) {
+				why = r.neverPlacedIn(req, f)
+			}
+			if why != "" {
 				if len(hop.Quota) == 0 {
 					hop.Verdict, hop.Note = answer.HopRuledOut, why
 				}

@@ -41,7 +41,7 @@ func (v *View) Predict(unsubmitted *draft.Draft) (answer.Explanation, error) {
 		member = blocked
 	}
 	member.Job = &workload.Owner
-	e, checks := then.explain(&member), then.checks(&member)
+	e, admission := then.explain(&member), then.admission(&member)
 	switch replicas := unsubmitted.Workloads(); {
 	case replicas == 0:
 		e.Message = "It has no replicas, so this is the answer for one. " + e.Message
@@ -58,11 +58,16 @@ func (v *View) Predict(unsubmitted *draft.Draft) (answer.Explanation, error) {
 	case !wouldStart(&e):
 		e.Forecast, e.NoForecast = then.last.Forecast(new(then.last.Result.MemberOf(workload)), e.Outlook)
 	case e.Reason != v1alpha1.ReasonPendingEvaluation:
-	case len(checks) > 0:
-		e.Stage, e.Reason = v1alpha1.StageChecks, v1alpha1.ReasonAdmissionCheckPending
-		e.Message += ". It would hold that quota, and start only after it passes AdmissionCheck " + prose.Few(checks)
 	default:
-		e.Message += uncheckedRoom(&v.State.Catalog)
+		if unsubmitted.Workloads() <= 1 {
+			e.Message += chosenFlavors(&e, admission)
+		}
+		if checks := then.checks(admission); len(checks) > 0 {
+			e.Stage, e.Reason = v1alpha1.StageChecks, v1alpha1.ReasonAdmissionCheckPending
+			e.Message += ". It would hold that quota, and start only after it passes AdmissionCheck " + prose.Few(checks)
+		} else {
+			e.Message += uncheckedRoom(&v.State.Catalog)
+		}
 	}
 	return e, nil
 }
@@ -94,9 +99,28 @@ func (t *trial) explain(member *diagnose.Member) answer.Explanation {
 	return hypothetical(preempting(t.last.explain(member)))
 }
 
-// checks names the admission checks of the quota that the job would get at once.
-func (t *trial) checks(member *diagnose.Member) []string {
-	if admission := t.admission(member); admission != nil {
+// chosenFlavors words the flavors that the job would get, if its queue has others too. The admission may be nil.
+func chosenFlavors(e *answer.Explanation, admission *cluster.Admission) string {
+	if admission == nil {
+		return ""
+	}
+	var chosen []string
+	for _, set := range admission.PodSets {
+		for _, usage := range set.Usage {
+			if !slices.Contains(chosen, usage.Flavor) {
+				chosen = append(chosen, usage.Flavor)
+			}
+		}
+	}
+	if len(chosen) == 0 || !slices.ContainsFunc(e.Trace, func(hop answer.Hop) bool { return hop.Type == answer.HopFlavor && !slices.Contains(chosen, hop.Name) }) {
+		return ""
+	}
+	return ", and would get flavor " + prose.Few(chosen)
+}
+
+// checks names the admission checks of the quota that the job would get at once. The admission may be nil.
+func (t *trial) checks(admission *cluster.Admission) []string {
+	if admission != nil {
 		return admissible.ChecksOn(t.State.ClusterQueues[admission.ClusterQueue], admission)
 	}
 	return nil

@@ -119,7 +119,8 @@ func TestAJobIsNotSaidToStartBeforeItsAdmissionCheck(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := view.Predict(drafts[0]); err != nil || got.Reason != want || strings.Contains(got.Message, "budget") != (cpu == 2) {
+		if got, err := view.Predict(drafts[0]); err != nil || got.Reason != want || strings.Contains(got.Message, "budget") != (cpu == 2) ||
+			!strings.Contains(got.Message, "would get flavor "+[]string{"owned", "rented"}[cpu-1]) {
 			t.Errorf("%d cpu: got %+v, %v, want %s", cpu, got.Verdict, err, want)
 		}
 	}
