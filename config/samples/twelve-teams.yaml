@@ -85,7 +85,6 @@ spec:
     namespaceSelector: {matchLabels: {team: evaluation}}
     localQueues: [{name: batch}]
     quotas: [{flavor: a100, nominalQuota: {nvidia.com/gpu: 16}}]
-    queueingStrategy: StrictFIFO
   - name: analytics
     namespaceSelector: {matchLabels: {team: analytics}}
     localQueues: [{name: batch}]

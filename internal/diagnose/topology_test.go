@@ -194,6 +194,27 @@ func TestAFlavorWhoseNodesCannotHoldTheJobIsRuledOut(t *testing.T) {
 	}
 }
 
+func TestAStrictFIFOHeadHoldsUpPlacementUnderFairSharing(t *testing.T) {
+	failed := ct.With(ct.Placed(gangOf(1, 8, nil), "h100", "r1-n1=1"), func(w *kueue.Workload) { w.Status.UnhealthyNodes = []kueue.UnhealthyNode{{Name: "r1-n1"}} })
+	gated := ct.With(ct.PodOf(failed, "gated", ""), func(p *corev1.Pod) { p.Status.Phase = corev1.PodPending })
+	delayed := ct.With(ct.Admitted(gangOf(1, 8, nil), "h100"), func(w *kueue.Workload) {
+		w.Status.Conditions = slices.DeleteFunc(w.Status.Conditions, func(c metav1.Condition) bool { return c.Type != kueue.WorkloadQuotaReserved })
+		w.Status.Admission.PodSetAssignments[0].DelayedTopologyRequest = new(kueue.DelayedTopologyRequestStatePending)
+	})
+	head, fair := ct.Gang("theirs", "secret-head", "small", 3, "x.io/gpu=8", ct.Required(ct.Rack)), ct.Config("fairSharing: {preemptionStrategies: [LessThanInitialShare]}")
+	for _, job := range []objects{{failed, gated}, {delayed}} {
+		for name, more := range map[string]objects{
+			"held up": {strict(gpuQueue(32)), head, fair}, "no head": {strict(gpuQueue(32)), fair}, "not strict": {head, fair}, "not fair": {strict(gpuQueue(32)), head},
+		} {
+			result, member := diagnoseSubject(t, tenant(onRacks(slices.Concat(job, more)...)...))
+			got := result.Explain(member)
+			if want := name == "held up"; strings.Contains(got.Message, "StrictFIFO") != want || (firstPatch(got.Fixes) != nil) != want {
+				t.Errorf("%s: got %+v", name, got.Verdict)
+			}
+		}
+	}
+}
+
 func TestNoOneIsToldToWaitForAService(t *testing.T) {
 	service := func(name string, gpus int, nodes ...string) *kueue.Workload {
 		return ct.With(placedOn(name, gpus, nodes...), controlledBy("apps/v1", "StatefulSet", name))

@@ -123,7 +123,7 @@ func init() {
 		diagnose.NoNodes:            reader.noNodes,
 		diagnose.NoRoom:             reader.noRoom,
 		diagnose.NotRetried:         reader.notRetried,
-		diagnose.TopologyPending:    says("The job holds quota and has passed its checks, but Kueue has yet to find nodes for its pods"),
+		diagnose.TopologyPending:    reader.topologyPending,
 		diagnose.Fits:               says("The job fits in ClusterQueue {queue}, and Kueue has yet to admit it"),
 		diagnose.AdmissionPending:   says("The job holds quota and has passed its checks, and Kueue has yet to admit it"),
 		diagnose.WorkloadPending:    says("Kueue has yet to make a Workload for the job"),

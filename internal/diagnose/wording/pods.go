@@ -77,7 +77,27 @@ func (r reader) unscheduled() unscheduled.Job {
 func (r reader) podsUnschedulable() (string, fixes) { return r.unscheduled().Word() }
 
 func (r reader) nodesFailed() (string, fixes) {
-	return unscheduled.NodesFailed(strings.Split(r.cause.Name, ","))
+	text, offered := unscheduled.NodesFailed(strings.Split(r.cause.Name, ","))
+	if why, instead := r.notPlacedForHead(); why != "" {
+		return sentences(text, why), instead
+	}
+	return text, offered
+}
+
+func (r reader) topologyPending() (string, fixes) {
+	why, offered := r.notPlacedForHead()
+	return sentences("The job holds quota and has passed its checks, but Kueue has yet to find nodes for its pods", why), offered
+}
+
+// notPlacedForHead says why Kueue does not look for nodes for a job that holds quota, or returns "".
+func (r reader) notPlacedForHead() (string, fixes) {
+	q := r.Queues[r.member.Workload.Admission.ClusterQueue]
+	if q == nil || !q.PlacesNoHolder() {
+		return "", nil
+	}
+	return "Under fair sharing, Kueue does not look for nodes while any job waits in ClusterQueue " + q.Name + ", because that is StrictFIFO",
+		fix.Alternatives(fix.BestEffortFIFO(r.Catalog, q.Name, "Set queueingStrategy of ClusterQueue "+q.Name+" to BestEffortFIFO"),
+			fix.Owner("Wait until no other job waits in the queue"))
 }
 
 func (r reader) runtimeClassClash() (string, fixes) {

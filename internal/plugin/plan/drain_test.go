@@ -103,6 +103,8 @@ func TestWhatADrainDoesToJobs(t *testing.T) {
 		}
 		return append(objects, workload)
 	}
+	strict := slices.Concat([]string{"IN_A", "queueingStrategy: StrictFIFO,"}, racked)
+	tooWide, fair := inRack("head", "a", 0, 3), ct.Config("fairSharing: {preemptionStrategies: [LessThanInitialShare]}")
 	daemon := ct.OutsidePod("system", "agent", "r1-n1", "cpu=0")
 	daemon.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", Name: "agent", Controller: new(true)}}
 	for name, tc := range map[string]struct {
@@ -146,6 +148,15 @@ func TestWhatADrainDoesToJobs(t *testing.T) {
 		},
 		"another algorithm is not checked": {
 			base: racked, drain: "r1-n1", objects: onRacks(inRack("j", "a", 0, 1, "r1-n1"), ct.Config("featureGates: {TASBalancedPlacement: true}")), want: "Unchecked j",
+		},
+		"a StrictFIFO head does not hold up the replacement": {
+			base: strict, drain: "r1-n1", objects: onRacks(inRack("j", "a", 0, 1, "r1-n1"), tooWide), want: "Move j",
+		},
+		"but it does under fair sharing": {
+			base: strict, drain: "r1-n1", objects: onRacks(inRack("j", "a", 0, 1, "r1-n1"), tooWide, fair), want: "Wait j",
+		},
+		"unless the job loses several nodes": {
+			base: strict, drain: "rack=r1", objects: onRacks(inRack("j", "a", 5, 2, "r1-n1", "r1-n2"), tooWide, fair), want: "Restart j",
 		},
 		"a plain pod ends": {
 			base: racked, drain: "r1-n1", want: "End j",

@@ -36,6 +36,8 @@ func (l *loader) competing(workloads []*cluster.Workload) []step {
 		}
 		if workload.Admission == nil {
 			own.Insert(string(local.Spec.ClusterQueue))
+		} else if waitsBehindHead(state, workload.Admission) {
+			own.Insert(workload.Admission.ClusterQueue)
 		} else if last, _ := workload.LastEviction(); last.Preemptor != "" {
 			preemptedIn.Insert(workload.Admission.ClusterQueue) // Its preemptor may still run there.
 		}
@@ -58,6 +60,12 @@ func (l *loader) competing(workloads []*cluster.Workload) []step {
 		foreseen = l.foresee(tree, withTopology)
 	}
 	return slices.Concat(l.holders(state.HoldersRead), l.pending(own, tree, withTopology, foreseen), l.nodes(len(own) > 0 || work.DependsOnNodes(), needsPods))
+}
+
+// waitsBehindHead says that a job which holds quota still needs nodes, and that its queue's head may keep Kueue from choosing them.
+func waitsBehindHead(state *cluster.State, held *cluster.Admission) bool {
+	queue := state.ClusterQueues[held.ClusterQueue]
+	return (held.TopologyPending || len(held.UnhealthyNodes) > 0) && queue != nil && order.Strict(queue)
 }
 
 // holders reads what holds quota in the tree. It makes one list, since the API server goes through every Workload

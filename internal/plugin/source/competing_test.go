@@ -79,6 +79,22 @@ func TestOneJobReadsThePodsOnNodesOnlyIfTheyCanMatter(t *testing.T) {
 	}
 }
 
+func TestAJobThatHoldsQuotaReadsItsLineOnlyIfTheHeadCanStopIt(t *testing.T) {
+	for held, want := range map[*cluster.Admission]bool{
+		{ClusterQueue: "strict"}:                                 false,
+		{ClusterQueue: "strict", TopologyPending: true}:          true,
+		{ClusterQueue: "strict", UnhealthyNodes: []string{"n1"}}: true,
+		{ClusterQueue: "loose", TopologyPending: true}:           false,
+	} {
+		state := ct.State(ct.ClusterQueue("loose", ""), ct.LocalQueue("ns", held.ClusterQueue),
+			ct.With(ct.ClusterQueue("strict", ""), func(q *kueue.ClusterQueue) { q.Spec.QueueingStrategy = kueue.StrictFIFO }))
+		l := &loader{view: &query.View{Namespace: "ns", State: state}}
+		if reads := len(l.competing([]*cluster.Workload{{Namespace: "ns", LocalQueue: held.ClusterQueue, Admission: held}})); (reads > 0) != want {
+			t.Errorf("%+v: got %d reads", held, reads)
+		}
+	}
+}
+
 func TestOneSelectorFindsTheHoldersOfATree(t *testing.T) {
 	state := ct.State(ct.ClusterQueue("own", "near"), ct.ClusterQueue("sibling", "near"),
 		ct.With(ct.ClusterQueue("the-busiest", "far"), func(q *kueue.ClusterQueue) { q.Status.ReservingWorkloads = 9 }))
