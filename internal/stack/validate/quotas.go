@@ -138,7 +138,12 @@ func blame(quotas, inherited []v1alpha1.Quota, group, other queues.Group, path *
 }
 
 func typoHint(name string, inDefaults []string) string {
-	if at, typos := prose.Nearest(name, inDefaults, min(maxTypos, len(name)/3)); at >= 0 && typos > 0 {
+	// A device without its domain is nearer to cpu than to what was meant.
+	at := slices.IndexFunc(inDefaults, func(known string) bool { return strings.HasSuffix(known, "/"+name) })
+	if at < 0 {
+		at, _ = prose.Nearest(name, inDefaults, min(maxTypos, len(name)/3))
+	}
+	if at >= 0 && inDefaults[at] != name {
 		return fmt.Sprintf(". Or, if %s is a typo, write %s as in queueDefaults", name, inDefaults[at])
 	}
 	return ""

@@ -68,6 +68,8 @@ func TestEachFaultNamesItsFieldAndCure(t *testing.T) {
 		{withDefaults(two, `quotas: [{flavor: b, nominalQuota: {cpu: -1}}]`), "spec.queues[1].quotas[0].nominalQuota[cpu]", "0 or more"},
 		{withDefaults(two, `quotas: [{flavor: b}, {flavor: c, nominalQuota: {cpu: 1, gpu: 1}}]`), "spec.queues[1].quotas[1].nominalQuota", "add {gpu: 0} to the nominalQuota of a, b"},
 		{withDefaults(two, `quotas: [{flavor: a, nominalQuota: {cpus: 1}}]`), "spec.queues[1].quotas[0]", "if cpus is a typo, write cpu"},
+		{withDefaults(`quotas: [{flavor: a, nominalQuota: {cpu: 0, x.io/gpu: 0}}, {flavor: b, nominalQuota: {cpu: 0, x.io/gpu: 0}}]`, `quotas: [{flavor: a, nominalQuota: {gpu: 1}}]`),
+			"spec.queues[1].quotas[0]", "if gpu is a typo, write x.io/gpu"},
 		{withDefaults(two, `quotas: [{flavor: b}, {flavor: a, fromNodes: {resources: [memory]}}]`), "spec.queues[1].quotas[1]", "add {memory: 0} to the nominalQuota of b"},
 		{withDefaults(`quotas: [{flavor: h100, nominalQuota: {cpu: 0, gpu: 0}}]`, `quotas: [{flavor: h10, nominalQuota: {gpu: 1}}]`),
 			"spec.queues[1].quotas[0].nominalQuota", "if h10 is a typo, write h100"},
