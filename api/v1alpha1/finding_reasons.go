@@ -22,11 +22,11 @@ func (a *Acknowledgements) Acknowledges(reason string) bool {
 
 // Reasons of findings about queues, flavors and KueueViz.
 const (
-	// FindingFlavorMatchesNoNode means that no node has a flavor's nodeLabels.
+	// FindingFlavorMatchesNoNode means that no node has a flavor's nodeLabels, or that none of those has a level of its Topology.
 	FindingFlavorMatchesNoNode = "FlavorMatchesNoNode"
 	// FindingQuotaExceedsCapacity means that the quotas of a flavor add up to more than its usable nodes have for jobs.
 	FindingQuotaExceedsCapacity = "QuotaExceedsCapacity"
-	// FindingCohortLooksMistyped means that an undeclared cohort has one member and a name close to another cohort's.
+	// FindingCohortLooksMistyped means that an undeclared cohort's name is close to another's, and that it has one member or the other has none.
 	FindingCohortLooksMistyped = "CohortLooksMistyped"
 	// FindingNamespaceAwaited means that a LocalQueue's namespace does not exist, or is being deleted.
 	FindingNamespaceAwaited = "NamespaceAwaited"

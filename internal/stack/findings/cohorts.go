@@ -18,16 +18,25 @@ import (
 func (c *checker) mistypedCohorts() {
 	members, declared := c.cohortMembers()
 	names := slices.Sorted(maps.Keys(members))
+	checked := map[string]bool{}
 	check := func(member v1alpha1.ObjectReference, cohort string, path *field.Path) {
-		if cohort == "" || declared[cohort] || members[cohort] != 1 {
+		if cohort == "" || declared[cohort] || checked[cohort] {
 			return
 		}
-		at := slices.IndexFunc(names, func(other string) bool { return resembles(cohort, other) })
-		if at >= 0 {
-			c.warn(v1alpha1.FindingCohortLooksMistyped, member, path,
-				fmt.Sprintf("%s is the only member of cohort %s, which resembles cohort %s", member, cohort, names[at]),
-				fmt.Sprintf("Change the name to %s or, if both are meant, declare %s under cohorts", names[at], cohort))
+		checked[cohort] = true
+		// A typo in queueDefaults has many members, and leaves the declared cohort with none.
+		at := slices.IndexFunc(names, func(other string) bool {
+			return (members[cohort] == 1 || members[other] == 0) && resembles(cohort, other)
+		})
+		if at < 0 {
+			return
 		}
+		message := fmt.Sprintf("%s is the only member of cohort %s, which resembles cohort %s", member, cohort, names[at])
+		if members[cohort] > 1 {
+			message = fmt.Sprintf("Cohort %s is not declared, and resembles cohort %s, which has no member", cohort, names[at])
+		}
+		c.warn(v1alpha1.FindingCohortLooksMistyped, member, path, message,
+			fmt.Sprintf("Change the name to %s or, if both are meant, declare %s under cohorts", names[at], cohort))
 	}
 	for i, queue := range c.stack.Spec.Queues {
 		check(cluster.KindClusterQueue.Reference("", queue.Name), queue.CohortName, queuesPath.Index(i).Child("cohortName"))

@@ -38,6 +38,17 @@ func TestEachFindingAndItsNearMiss(t *testing.T) {
 			spec: `queues: [{name: a, cohortName: research}, {name: b, cohortName: research}, {name: c, cohortName: reserach}]`, offline: true,
 			want: "CohortLooksMistyped spec.queues[2].cohortName", says: "resembles cohort research",
 		},
+		"typo in the default cohort": {
+			spec: `cohorts: [{name: research}], queueDefaults: {cohortName: reserch}, queues: [{name: a}, {name: b}]`, offline: true,
+			want: "CohortLooksMistyped spec.queueDefaults.cohortName", says: "resembles cohort research, which has no member",
+		},
+		"like cohorts that both have members": {
+			spec: `cohorts: [{name: research}], queueDefaults: {cohortName: reserch}, queues: [{name: a}, {name: b}, {name: c, cohortName: research}]`,
+		},
+		"no node has a level": {
+			spec: `topologies: [{name: t, levels: [{nodeLabel: pool}, {nodeLabel: rak}, {nodeLabel: kubernetes.io/hostname}]}], flavors: [{name: f, nodeLabels: {pool: a}, topologyName: t}]`,
+			want: "FlavorMatchesNoNode spec.flavors[0]", says: "label rak",
+		},
 		"typo of a declared cohort": {spec: `cohorts: [{name: org}, {name: c, parentName: orgs}]`, want: "CohortLooksMistyped spec.cohorts[1].parentName"},
 		"declared on purpose":       {spec: `cohorts: [{name: org}, {name: orgs}], queues: [{name: a, cohortName: orgs}]`},
 		"a series of cohorts": {

@@ -22,7 +22,7 @@ func (c *checker) flavorsAgainstNodes() {
 		return
 	}
 	flavors, granted, paths := overlay(c.live.Flavors, c.rendered.Flavors), c.granted(), c.flavorPaths()
-	capacity := queues.NewCapacity(c.live)
+	capacity, topologies := queues.NewCapacity(c.live), overlay(c.live.Topologies, c.rendered.Topologies)
 	for _, name := range slices.Sorted(maps.Keys(paths)) {
 		flavor := flavors[name]
 		if flavor == nil {
@@ -32,12 +32,32 @@ func (c *checker) flavorsAgainstNodes() {
 			c.warn(v1alpha1.FindingFlavorMatchesNoNode, queues.RefOf(flavor), paths[name],
 				fmt.Sprintf("No node has the labels of flavor %s (%s), so the pods of a job that gets it wait for one", name, labels.Set(flavor.Spec.NodeLabels)),
 				"Correct the nodeLabels, unless an autoscaler adds such nodes on demand")
+		} else if level := c.levelOfNoNode(flavor, topologies); level != "" {
+			c.warn(v1alpha1.FindingFlavorMatchesNoNode, queues.RefOf(flavor), paths[name],
+				fmt.Sprintf("No node of flavor %s has the label %s, which is a level of Topology %s, so Kueue places no job in the flavor", name, level, *flavor.Spec.TopologyName),
+				"Label the nodes, or correct the level. A Topology that exists cannot change, so then give it and its flavors new names")
 		} else if excess := c.excess(flavor, granted[name], capacity); excess != "" {
 			c.warn(v1alpha1.FindingQuotaExceedsCapacity, queues.RefOf(flavor), paths[name],
 				fmt.Sprintf("The quotas of flavor %s add up to more than its usable nodes have for jobs (%s), so admitted jobs may wait for nodes", name, excess),
 				"Lower the quotas or size them with fromNodes, unless an autoscaler adds the nodes on demand")
 		}
 	}
+}
+
+// levelOfNoNode returns a level of the flavor's Topology that none of its nodes has a label for, or "".
+func (c *checker) levelOfNoNode(flavor *kueue.ResourceFlavor, topologies map[string]*kueue.Topology) string {
+	if flavor.Spec.TopologyName == nil || topologies[string(*flavor.Spec.TopologyName)] == nil {
+		return ""
+	}
+	for _, level := range topologies[string(*flavor.Spec.TopologyName)].Spec.Levels {
+		if !slices.ContainsFunc(c.nodes, func(node *cluster.Node) bool {
+			_, labelled := node.Labels[level.NodeLabel]
+			return labelled && node.Has(flavor.Spec.NodeLabels)
+		}) {
+			return level.NodeLabel
+		}
+	}
+	return ""
 }
 
 // flavorPaths returns the entry of each flavor, or else the first quota that names it.
