@@ -12,6 +12,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/diagnose"
@@ -123,7 +125,28 @@ func (inv *inventory) flavor(name string, quota *flavorQuota, question Question)
 		flavor.Whole = areasOf(layout, rooms, pod.main)
 	}
 	flavor.Caveats = inv.caveats(layout, offer)
+	if taints := assumedTaints(object, rooms, question.Tolerate); len(taints) > 0 {
+		flavor.Caveats = append(flavor.Caveats, "the job must tolerate the taint "+prose.Few(taints)+" itself, because the flavor adds no such toleration")
+	}
 	return flavor
+}
+
+// assumedTaints returns those on the nodes with room that the pod tolerates, although neither the flavor nor the question says so.
+func assumedTaints(flavor *kueue.ResourceFlavor, rooms map[*cluster.Node]*nodeRoom, asked []string) []string {
+	tolerations, taints := slices.Clone(flavor.Spec.Tolerations), sets.New[string]()
+	for _, key := range asked {
+		tolerations = append(tolerations, corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists})
+	}
+	filter := topology.NewFilter(&requests.Placement{}, tolerations...)
+	for node, room := range rooms {
+		if room.fits == 0 {
+			continue
+		}
+		if taint := filter.Taint(node); taint != nil {
+			taints.Insert(taint.ToString())
+		}
+	}
+	return sets.List(taints)
 }
 
 // listed returns the resources that the flavor has quota for or the pod asks for, the main one first.

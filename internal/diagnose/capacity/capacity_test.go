@@ -89,7 +89,17 @@ func TestWhatBoundsTheLargestGang(t *testing.T) {
 		},
 		"the taint of the device is tolerated, and another is not": {
 			objects: []cluster.Object{tainted("r1-n1", gpu), tainted("r1-n2", "repair")},
-			want:    "24 free, 8 Tainted repair:NoSchedule; 3 pods in a (WaitingForQuota nvidia.com/gpu)",
+			want:    "24 free, 8 Tainted repair:NoSchedule; 3 pods in a (WaitingForQuota nvidia.com/gpu)", caveat: "must tolerate the taint nvidia.com/gpu:NoSchedule itself",
+		},
+		"the flavor tolerates the taint of the device": {
+			objects: []cluster.Object{tainted("r1-n1", gpu), ct.With(ct.TopologyFlavor("h100", "h100"), func(f *kueue.ResourceFlavor) {
+				f.Spec.Tolerations = []corev1.Toleration{{Key: gpu, Operator: corev1.TolerationOpExists}}
+			})},
+			want: "32 free; 4 pods in a (WaitingForQuota nvidia.com/gpu)",
+		},
+		"the question tolerates a taint": {
+			objects: []cluster.Object{tainted("r1-n1", "repair")}, question: Question{Tolerate: []string{"repair"}},
+			want: "32 free; 4 pods in a (WaitingForQuota nvidia.com/gpu)",
 		},
 		"a pod takes the memory": {
 			objects: []cluster.Object{ct.OutsidePod("lab", "cache", "r1-n1", "memory=240Gi")},
