@@ -60,13 +60,8 @@ func (q Question) Names(kind schema.GroupVersionKind) bool {
 // Find finds an object among those that a View holds or refers to.
 func (v *View) Find(q Question) (*Object, error) {
 	known := knownJobs(v.State, q.Namespace)
-	var others []string
 	for _, job := range known {
-		if !q.Names(schema.FromAPIVersionAndKind(job.APIVersion, job.Kind)) {
-			continue
-		}
-		if job.Name != q.Name {
-			others = append(others, job.Name)
+		if job.Name != q.Name || !q.Names(schema.FromAPIVersionAndKind(job.APIVersion, job.Kind)) {
 			continue
 		}
 		object := &Object{OwnerChain: []*cluster.Job{job}}
@@ -76,11 +71,29 @@ func (v *View) Find(q Question) (*Object, error) {
 		}
 		return object, nil
 	}
-	missing := fmt.Sprintf("the snapshot has no %s/%s in namespace %s", q.Type, q.Name, q.Namespace)
-	if meant := nearest(q.Name, others); meant != "" {
-		missing += fmt.Sprintf(": did you mean %s/%s?", q.Type, meant)
+	return nil, fmt.Errorf("the snapshot has no %s/%s in namespace %s%s\nIt holds only the jobs that name a queue, and the Pods that have yet to run",
+		q.Type, q.Name, q.Namespace, v.DidYouMean(q))
+}
+
+// DidYouMean names a job that has the Question's name and another kind, or else its kind and a like name. It follows the
+// sentence that says there is no such object, and may be empty.
+func (v *View) DidYouMean(q Question) string {
+	var ofKind, named []string
+	for _, job := range knownJobs(v.State, q.Namespace) {
+		switch sameKind := q.Names(schema.FromAPIVersionAndKind(job.APIVersion, job.Kind)); {
+		case sameKind && job.Name != q.Name:
+			ofKind = append(ofKind, job.Name)
+		case !sameKind && job.Name == q.Name && job.APIVersion != "" && job.Kind != string(cluster.KindWorkload):
+			named = append(named, Argument(&diagnose.Member{Job: &job.Owner}))
+		}
 	}
-	return nil, fmt.Errorf("%s\nIt holds only the jobs that name a queue, and the Pods that have yet to run", missing)
+	if len(named) > 0 {
+		return ": did you mean " + slices.Min(named) + "?"
+	}
+	if meant := nearest(q.Name, ofKind); meant != "" {
+		return ": did you mean " + q.Type + "/" + meant + "?"
+	}
+	return ""
 }
 
 func workIn(state *cluster.State, namespace string) *cluster.Work {

@@ -42,7 +42,7 @@ func (l *loader) ownerChain(ctx context.Context, q query.Question, object *query
 	found, job, err := l.get(ctx, resource, q.Name)
 	switch {
 	case apierrors.IsNotFound(err):
-		return fmt.Errorf("there is no %s/%s in namespace %s\nChoose the namespace with -n, or see all that waits with 'kubectl kueuestack why -A'", q.Type, q.Name, q.Namespace)
+		return l.notFound(ctx, q)
 	case apierrors.IsForbidden(err):
 		return l.fromWorkloads(ctx, q, resource.GroupResource(), object)
 	case err != nil:
@@ -59,6 +59,16 @@ func (l *loader) ownerChain(ctx context.Context, q query.Question, object *query
 		object.OwnerChain = append(object.OwnerChain, job)
 	}
 	return nil
+}
+
+// notFound looks among the owners of the namespace's Workloads for the job that was meant.
+func (l *loader) notFound(ctx context.Context, q query.Question) error {
+	var meant string
+	if l.allWorkloads(ctx) == nil {
+		l.with(func(*cluster.State) { meant = l.view.DidYouMean(q) })
+	}
+	return fmt.Errorf("there is no %s/%s in namespace %s%s\nChoose the namespace with -n, or see all that waits with 'kubectl kueuestack why -A'",
+		q.Type, q.Name, q.Namespace, meant)
 }
 
 // fromWorkloads finds an object that may not be read among the owners of Workloads. Kueue's batch-user role has no right

@@ -24,7 +24,9 @@ func TestAJobThatMayNotBeReadIsFoundByItsWorkload(t *testing.T) {
 		list.Items = append(list.Items, *workload)
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !strings.HasSuffix(r.URL.Path, "/namespaces/team/workloads") {
+		if strings.Contains(r.URL.Path, "/jobs/") || strings.HasSuffix(r.URL.Path, "/pods/notbook") {
+			http.NotFound(w, r)
+		} else if !strings.HasSuffix(r.URL.Path, "/namespaces/team/workloads") {
 			http.Error(w, "forbidden", http.StatusForbidden)
 		} else if err := json.NewEncoder(w).Encode(list); err != nil {
 			t.Error(err)
@@ -39,6 +41,9 @@ func TestAJobThatMayNotBeReadIsFoundByItsWorkload(t *testing.T) {
 		{Namespace: "team", Type: "pod", Name: "notebook"}:   "Workload notebook",
 		{Namespace: "team", Type: "deployment", Name: "web"}: "Workload web-6bbb76f94-m94fr",
 		{Namespace: "team", Type: "pod", Name: "web"}:        "no Workload there belongs to pod/web",
+		{Namespace: "team", Type: "job", Name: "web"}:        "there is no job/web in namespace team: did you mean deployment/web?",
+		{Namespace: "team", Type: "pod", Name: "notbook"}:    "did you mean pod/notebook?",
+		{Namespace: "other", Type: "job", Name: "web"}:       "there is no job/web in namespace other\n",
 		{Namespace: "other", Type: "pod", Name: "notebook"}:  "batch-user role",
 	} {
 		l, object := &loader{Live: live, view: &query.View{Namespace: q.Namespace, State: cluster.NewState()}}, &query.Object{}
