@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,8 @@ func newSnapshotCommand(a *app) *cobra.Command {
 		Use:   "snapshot [FILE]",
 		Short: "Save the cluster's queues and jobs to one redacted file",
 		Long: `Save the cluster's queues and jobs to FILE, or to standard output. The commands
-why, capacity, status, plan, ui, lint and render read the file with --snapshot.
+why, queue, capacity, status, plan, ui, lint and render read it with --snapshot.
+A FILE whose name ends in .gz is compressed.
 
 It holds names, labels, quotas, resource requests and status messages, from every
 namespace, and the names and requests of all Pods on the nodes.
@@ -34,14 +36,14 @@ commands, arguments, environment or volumes.`,
   kubectl kueuestack why -A --snapshot cluster.json
 
   # Compress it for a bug report; it can be read as it is
-  kubectl kueuestack snapshot | gzip > cluster.json.gz`,
+  kubectl kueuestack snapshot cluster.json.gz`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			take := func(out io.Writer) error { return a.takeSnapshot(cmd.Context(), out) }
 			if len(args) == 0 || args[0] == "-" {
 				return take(a.Out)
 			}
-			return replaceFile(args[0], take)
+			return replaceFile(args[0], compressedFor(args[0], take))
 		},
 	}
 }
@@ -63,6 +65,17 @@ func (a *app) takeSnapshot(ctx context.Context, out io.Writer) error {
 		p.Warning("the snapshot lacks what you may not list in all namespaces: " + prose.Join(slices.Sorted(maps.Keys(unread))))
 	}
 	return p.Err
+}
+
+// compressedFor returns write, through gzip if the file's name asks for that.
+func compressedFor(path string, write func(io.Writer) error) func(io.Writer) error {
+	if filepath.Ext(path) != ".gz" {
+		return write
+	}
+	return func(out io.Writer) error {
+		compressed := gzip.NewWriter(out)
+		return errors.Join(write(compressed), compressed.Close())
+	}
 }
 
 // replaceFile leaves the file as it was unless write succeeds. What it writes is readable by its owner only.
