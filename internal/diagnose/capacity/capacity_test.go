@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	ct "github.com/kueuestack/kueuestack/internal/cluster/clustertest"
 	"github.com/kueuestack/kueuestack/internal/diagnose/engine"
@@ -64,7 +65,19 @@ func TestWhatBoundsTheLargestGang(t *testing.T) {
 		},
 		"a queue that serves no namespace": {
 			objects: []cluster.Object{edited(func(q *kueue.ClusterQueueSpec) { q.NamespaceSelector = nil })},
-			want:    "0 free, 32 NoQuota; 0 pods in a (LocalQueueNotFound )",
+			want:    "0 free, 32 NoQuota; 0 pods in a (NamespaceNotSelected )",
+		},
+		"a queue that no LocalQueue leads to": {
+			objects: []cluster.Object{queueOf("b", gpu+"=8")}, question: Question{ClusterQueue: "b"},
+			want: "0 free, 32 NoQuota; 0 pods in b (LocalQueueNotFound )",
+		},
+		"a closed queue": {
+			objects: []cluster.Object{ct.With(ct.LocalQueue("ml", "a"), func(q *kueue.LocalQueue) { q.Labels = map[string]string{v1alpha1.ClosedLabel: "true"} })},
+			want:    "0 free, 32 NoQuota; 0 pods in a (QueueClosed )",
+		},
+		"a paused LocalQueue": {
+			objects: []cluster.Object{ct.With(ct.LocalQueue("ml", "a"), func(q *kueue.LocalQueue) { q.Spec.StopPolicy = new(kueue.Hold) })},
+			want:    "0 free, 32 NoQuota; 0 pods in a (LocalQueueStopped )",
 		},
 		"a job waits in a StrictFIFO queue": {
 			objects: []cluster.Object{edited(func(q *kueue.ClusterQueueSpec) { q.QueueingStrategy = kueue.StrictFIFO }), ct.Workload("ml", "head", "a", 5, gpu+"=8")},

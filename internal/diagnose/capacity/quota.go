@@ -7,7 +7,6 @@ import (
 	"sort"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/kueuestack/kueuestack/api/v1alpha1"
@@ -37,7 +36,7 @@ type queue struct {
 
 // quotas sums the quota by flavor. If only is set, no other ClusterQueue counts as able to get any.
 func (inv *inventory) quotas(only string) map[string]*flavorQuota {
-	all, reached := map[string]*flavorQuota{}, inv.reachedQueues()
+	all, access := map[string]*flavorQuota{}, inv.access()
 	of := func(flavor string) *flavorQuota {
 		if all[flavor] == nil {
 			all[flavor] = &flavorQuota{byResource: map[corev1.ResourceName]resourceQuota{}}
@@ -51,8 +50,10 @@ func (inv *inventory) quotas(only string) map[string]*flavorQuota {
 			asks := false
 			if name := node.Layout.Name; node.Layout.IsQueue && (only == "" || only == name) {
 				q := queue{inv.Queues[name], inv.Queues[name].InactiveReason()}
-				if q.closed == "" && !reached.Has(name) && inv.Catalog.Knows(cluster.KindLocalQueue) {
-					q.closed = v1alpha1.ReasonLocalQueueNotFound
+				if reason, found := access[name]; q.closed == "" && inv.Catalog.Knows(cluster.KindLocalQueue) {
+					if q.closed = reason; !found {
+						q.closed = v1alpha1.ReasonLocalQueueNotFound
+					}
 				}
 				for flavor := range flavors.Names(q.Object) {
 					of(flavor).queues = append(of(flavor).queues, q)
@@ -77,17 +78,29 @@ func (inv *inventory) quotas(only string) map[string]*flavorQuota {
 	return all
 }
 
-// reachedQueues names the ClusterQueues that a job can be submitted to.
-func (inv *inventory) reachedQueues() sets.Set[string] {
-	reached := sets.New[string]()
+// access says for each ClusterQueue that has a LocalQueue why no job can be submitted to it, or has "" if one can.
+func (inv *inventory) access() map[string]string {
+	reasons := map[string]string{}
 	for name, local := range inv.Catalog.LocalQueues {
 		target := inv.Catalog.ClusterQueues[string(local.Spec.ClusterQueue)]
-		if target != nil && !reached.Has(target.Name) && !admissible.Stopped(local.Spec.StopPolicy) && !cluster.IsClosed(local) &&
-			!admissible.Excludes(inv.Catalog, admissible.Selector(target.Spec.NamespaceSelector), name.Namespace) {
-			reached.Insert(target.Name)
+		other, seen := reasons[string(local.Spec.ClusterQueue)]
+		if target == nil || (seen && other == "") {
+			continue
+		}
+		var reason string
+		switch {
+		case cluster.IsClosed(local):
+			reason = v1alpha1.ReasonQueueClosed
+		case admissible.Stopped(local.Spec.StopPolicy):
+			reason = v1alpha1.ReasonLocalQueueStopped
+		case admissible.Excludes(inv.Catalog, admissible.Selector(target.Spec.NamespaceSelector), name.Namespace):
+			reason = v1alpha1.ReasonNamespaceNotSelected
+		}
+		if !seen || reason < other {
+			reasons[target.Name] = reason
 		}
 	}
-	return reached
+	return reasons
 }
 
 // bestOffer returns the offer of the queue that would admit the most pods. info is that of one pod.
