@@ -199,3 +199,16 @@ func TestWhyAJobDoesNotUseANode(t *testing.T) {
 		}
 	}
 }
+
+func TestADeploymentThatWaitsForANodeIsOneJob(t *testing.T) {
+	state := racks()
+	for _, pod := range []string{"web-6bbb76f94-m94fr", "web-6bbb76f94-svrp2"} {
+		workload := ct.Workload("ml", pod, "a", 1, gpu+"=16")
+		workload.OwnerReferences[0].APIVersion, workload.OwnerReferences[0].Kind = "v1", "Pod"
+		state.Put(workload)
+	}
+	waiting := OfNode(engine.Run(state, ct.Epoch), state.Nodes["r1-n1"]).Waiting
+	if len(waiting) != 1 || waiting[0].Count != 1 || fmt.Sprint(waiting[0].Jobs) != "[Deployment ml/web]" {
+		t.Errorf("got %+v", waiting)
+	}
+}

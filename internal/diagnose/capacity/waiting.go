@@ -85,6 +85,7 @@ func (inv *inventory) waitingFor(u *usage) []Waiting {
 		return cmp.Or(cmp.Compare(slices.Index(closestFirst, a.cause), slices.Index(closestFirst, b.cause)), cmp.Compare(a.detail, b.detail))
 	}) {
 		g := groups[why]
+		g.members = oneForEachJob(g.members)
 		waiting := Waiting{Cause: why.cause, Detail: why.detail, Domain: g.domain, Count: len(g.members)}
 		if g.needs > 0 {
 			waiting.Needs = new(g.needs.Quantity(corev1.ResourceName(why.detail)))
@@ -95,6 +96,19 @@ func (inv *inventory) waitingFor(u *usage) []Waiting {
 		all = append(all, waiting)
 	}
 	return all
+}
+
+// oneForEachJob keeps, of the replicas of a job, the one that has waited longest.
+func oneForEachJob(members []*diagnose.Member) []*diagnose.Member {
+	oldest := map[v1alpha1.ObjectReference]*diagnose.Member{}
+	for _, member := range members {
+		if job := member.Reference(); member.Job.HasReplicas() && (oldest[job] == nil || diagnose.CompareMembers(member, oldest[job]) < 0) {
+			oldest[job] = member
+		}
+	}
+	return slices.DeleteFunc(members, func(member *diagnose.Member) bool {
+		return member.Job.HasReplicas() && oldest[member.Reference()] != member
+	})
 }
 
 // verdicts judges each job that waits for quota or for a node, once for all that are alike.
