@@ -2,6 +2,9 @@ package answer
 
 import (
 	"slices"
+	"strings"
+
+	"github.com/kueuestack/kueuestack/api/v1alpha1"
 )
 
 // Replicas counts the pods of a Deployment, or the groups of a LeaderWorkerSet, that have not finished.
@@ -77,11 +80,20 @@ func IsService(kind string) bool {
 	return slices.Contains([]string{"Deployment", "StatefulSet", "LeaderWorkerSet", "RayCluster", "RayService"}, kind)
 }
 
-// DoNotEnd follows the advice to stop a service.
-const DoNotEnd = "Such jobs do not end by themselves"
+// DoNotEnd follows the advice to stop a service. LowerReplicas ends that for a job which is in its own way.
+const (
+	DoNotEnd      = "Such jobs do not end by themselves"
+	LowerReplicas = "lower the job's replicas"
+)
 
 // WaitsForServices says that none of the jobs in the way will end by itself.
 func (e *Explanation) WaitsForServices() bool {
-	return len(e.Holders) > 0 && e.OmittedHolders == 0 && (e.Preemption == nil || len(e.Preemption.Victims) == 0) &&
+	// An answer from a report lists no holders, so its fix has to tell.
+	if len(e.Holders) == 0 {
+		return slices.ContainsFunc(e.Fixes, func(fix v1alpha1.Fix) bool {
+			return strings.HasSuffix(fix.Summary, DoNotEnd) || strings.HasSuffix(fix.Summary, LowerReplicas)
+		})
+	}
+	return e.OmittedHolders == 0 && (e.Preemption == nil || len(e.Preemption.Victims) == 0) &&
 		!slices.ContainsFunc(e.Holders, func(h Holder) bool { return h.Reason != "" || !IsService(h.Kind) })
 }

@@ -35,7 +35,7 @@ func (r reader) heldBy() string {
 func (r reader) waitForHolders() v1alpha1.Fix {
 	switch {
 	case r.ownReplicas() > 0:
-		return fix.Owner("Unless a rollout is about to stop one of those, lower the job's replicas")
+		return fix.Owner("Unless a rollout is about to stop one of those, " + answer.LowerReplicas)
 	case r.HeldBy().OnlyServices:
 		return fix.Owner("Have the jobs that hold the quota stopped or scaled down. " + answer.DoNotEnd)
 	}

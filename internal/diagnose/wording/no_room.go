@@ -269,7 +269,7 @@ func (m misfit) stopping(services []*placement.Obstacle) v1alpha1.Fix {
 		}
 	}
 	if own {
-		return fix.Owner("Unless a rollout is about to stop one of those that run, lower the job's replicas")
+		return fix.Owner("Unless a rollout is about to stop one of those that run, " + answer.LowerReplicas)
 	}
 	return cure
 }

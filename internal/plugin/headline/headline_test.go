@@ -23,3 +23,18 @@ func TestATurnIsPromisedOnlyIfAHolderCanEnd(t *testing.T) {
 		}
 	}
 }
+
+func TestAReportsAnswerPromisesNoTurnBehindAService(t *testing.T) {
+	for fix, want := range map[string]string{
+		"Wait for running jobs to end":          "it starts when its turn comes",
+		"Have them stopped. " + answer.DoNotEnd: "do not end by themselves",
+		"Unless, " + answer.LowerReplicas:       "do not end by themselves",
+	} {
+		e := &answer.Explanation{Kind: "Job", Name: "j", Source: answer.SourceReport, Verdict: answer.Verdict{
+			Stage: v1alpha1.StageQuota, Reason: v1alpha1.ReasonWaitingForQuota, Outlook: v1alpha1.OutlookWaiting, Fixes: []v1alpha1.Fix{{Summary: fix}},
+		}}
+		if got := Job(e, ""); !strings.Contains(got, want) {
+			t.Errorf("%s: got %q, want %q", fix, got, want)
+		}
+	}
+}
