@@ -200,7 +200,7 @@ func TestQuotaFixesRespectTheNodes(t *testing.T) {
 		"a limit above the nodes":      {objects{small("org", "cpu=2", "cpu=0"), sibling("cpu=20"), ct.NotReady(poolNode("n1"))}, 1, "or not ready have 4 cpu more"},
 		"a limit within the nodes":     {objects{small("org", "cpu=2", "cpu=0"), sibling("cpu=6")}, 0, "from 0 to 4"},
 		"fromNodes gives it all":       {fromNodes(100), 1, "sets a floor above that"},
-		"fromNodes gives it a part":    {fromNodes(25), 0, "A higher percent would follow them"},
+		"fromNodes gives it a part":    {fromNodes(25), 0, "Its fromNodes gives it 25% of the nodes, and this sets a floor that stays when nodes go. A higher percent would follow them"},
 		"the resource is not a node's": {objects{sibling("cpu=6"), ct.Config("resources: {transformations: [{input: example.com/vcpu, outputs: {cpu: 1}}]}")}, 0, "from 2 to 6"},
 	} {
 		result, member := diagnoseSubject(t, tenant(slices.Concat(pooled(small("", "cpu=2"), subject(6, "cpu=1")), tc.more)...))

@@ -87,10 +87,10 @@ func (b *backing) fromNodes(quotas []v1alpha1.Quota, key cluster.Key) {
 		return
 	}
 	if pool, percent := b.hardware.Pool(key.Flavor), quotas[i].FromNodes.Percent; percent != 0 && percent < 100 {
-		b.note(fmt.Sprintf("fromNodes gives it %d%% of the nodes, and this sets a floor that stays when nodes go. A higher percent would follow them", percent))
+		b.note(fmt.Sprintf("Its fromNodes gives it %d%% of the nodes, and this sets a floor that stays when nodes go. A higher percent would follow them", percent))
 	} else if pool != nil && pool.Usable+pool.Down > 0 {
 		b.unbacked = true
-		b.note("fromNodes already gives it all that the usable nodes have left for jobs, and this sets a floor above that")
+		b.note("Its fromNodes already gives it all that the usable nodes have left for jobs, and this sets a floor above that")
 	}
 }
 

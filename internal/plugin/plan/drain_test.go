@@ -208,6 +208,14 @@ func TestADeploymentIsNamedOnceAsThePreemptor(t *testing.T) {
 	}
 }
 
+func TestOneLostPodIsNotCounted(t *testing.T) {
+	job := ct.Admitted(ct.Workload("team", "j", "a", 1, "cpu=2"), "f")
+	made := planOf(t, nil, nil, "rack=r1", onRacks(job, ct.PodOf(job, "j-0", "r1-n1"), ct.OutsidePod("x", "p", "r2-n1", "cpu=1"), ct.OutsidePod("x", "q", "r2-n2", "cpu=1")))
+	if jobs := made.Drain.Jobs; len(jobs) != 1 || !strings.HasSuffix(jobs[0].Message, "no room now for its lost pod") {
+		t.Errorf("got %+v", jobs)
+	}
+}
+
 func TestADrainNeedsSomeNodes(t *testing.T) {
 	state := ct.State(onRacks()...)
 	for selector, want := range map[string]string{"": "needs", " ": "needs", "rack=r9": "no node", "r9-n1": "no node", "rack in r1": "label selector"} {

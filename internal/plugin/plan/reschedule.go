@@ -46,6 +46,8 @@ func (r *rescheduler) reschedule(h *hit) (Recovery, string) {
 	switch {
 	case tooLarge:
 		return Stranded, "It keeps its quota, but no other node could hold its pods"
+	case missing == 1 && len(h.pods) == 1:
+		return Waits, "It keeps its quota, but the other nodes have no room now for its lost pod"
 	case missing > 0:
 		return Waits, fmt.Sprintf("It keeps its quota, but the other nodes have no room now for %d of its %s", missing, prose.Counted(len(h.pods), "lost pod"))
 	}
