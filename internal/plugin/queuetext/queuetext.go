@@ -71,23 +71,23 @@ func without(rows [][]terminal.Styled, column string) [][]terminal.Styled {
 	return rows
 }
 
-// narrowed leaves out what matters least until the rows fit a terminal: the basis, the jobs waited for, and then columns.
+// narrowed leaves out what matters least until the rows fit a terminal: the basis, the jobs waited for, some columns and the range.
+// The state stays, since nothing else tells a blocked job from one that waits.
 func (l *List) narrowed(rows [][]terminal.Styled) [][]terminal.Styled {
-	fits := func() bool { return l.Width == 0 || terminal.TableWidth(rows) <= l.Width }
-	for _, tail := range []string{"; ", " after "} {
-		if fits() {
-			break
+	for _, step := range []struct{ tail, column string }{
+		{tail: "; "}, {tail: " after "}, {column: "PRIORITY"}, {column: "QUEUE"}, {column: "SIZE"}, {column: "TIME"}, {tail: " ("}, {column: "PLACE"},
+	} {
+		switch {
+		case l.Width == 0 || terminal.TableWidth(rows) <= l.Width:
+			return rows
+		case step.column != "":
+			rows = without(rows, step.column)
+		default:
+			for _, row := range rows {
+				last := &row[len(row)-1]
+				last.Text, _, _ = strings.Cut(last.Text, step.tail)
+			}
 		}
-		for _, row := range rows {
-			last := &row[len(row)-1]
-			last.Text, _, _ = strings.Cut(last.Text, tail)
-		}
-	}
-	for _, column := range []string{"PRIORITY", "QUEUE", "SIZE", "TIME", "STATE"} {
-		if fits() {
-			break
-		}
-		rows = without(rows, column)
 	}
 	return rows
 }

@@ -34,6 +34,13 @@ func TestAListFitsItsScreenAndKeepsTheTimes(t *testing.T) {
 	if len(lines) > 20 || !strings.Contains(lines[2], "WaitingForQuota  starts 01:00 (") || !strings.Contains(lines[len(lines)-1], "and 24 more") {
 		t.Errorf("the screen is\n%s", &out)
 	}
+
+	out.Reset()
+	list.Width = 60
+	list.Print(terminal.NewPrinter(&out), func(...string) string { return "why" })
+	if got, want := strings.Split(out.String(), "\n")[2], "job/pretrain-01  Waiting  WaitingForQuota  starts 01:00"; got != want {
+		t.Errorf("on a narrower screen the line is %q, want %q", got, want)
+	}
 }
 
 func TestTheEndOfAJobThatLacksItsPodsMayBeKueuesTimeout(t *testing.T) {
