@@ -194,6 +194,18 @@ func TestAFlavorWhoseNodesCannotHoldTheJobIsRuledOut(t *testing.T) {
 	}
 }
 
+func TestAFlavorOfAnotherPodSetIsNotBlamedForALackOfRoom(t *testing.T) {
+	job := gangOf(1, 1, nil, withWorkers(3, ct.Required(ct.Rack)), func(w *kueue.Workload) {
+		w.Spec.PodSets[1].Template.Spec.NodeSelector = map[string]string{ct.Pool: "h100"}
+	})
+	result, member := diagnoseSubject(t, tenant(onRacks(job, ct.TopologyFlavor("l4", "h100"), ct.RackNode("l4-n1", "l4", "b9", "r9", "x.io/gpu=4"),
+		ct.ClusterQueue("small", "", ct.Quota("l4", "x.io/gpu=32"), ct.Quota("h100", "x.io/gpu=32")))...))
+	hops := result.Explain(member).Trace
+	if l4, h100 := hops[len(hops)-2], hops[len(hops)-1]; l4.Verdict != answer.HopPassed || h100.Reason != v1alpha1.ReasonTopologyTooSmall {
+		t.Errorf("got %+v and %+v", l4, h100)
+	}
+}
+
 func TestAStrictFIFOHeadHoldsUpPlacementUnderFairSharing(t *testing.T) {
 	failed := ct.With(ct.Placed(gangOf(1, 8, nil), "h100", "r1-n1=1"), func(w *kueue.Workload) { w.Status.UnhealthyNodes = []kueue.UnhealthyNode{{Name: "r1-n1"}} })
 	gated := ct.With(ct.PodOf(failed, "gated", ""), func(p *corev1.Pod) { p.Status.Phase = corev1.PodPending })

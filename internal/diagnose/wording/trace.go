@@ -30,12 +30,20 @@ func trace(member *diagnose.Member, shared *details) []answer.Hop {
 		}
 	}
 	for _, c := range slices.Backward(member.Class.Causes) {
-		mark(hops, c.Kind)
+		mark(hops, c.Kind, shared.placement)
 	}
 	return hops
 }
 
-func mark(hops []answer.Hop, c *diagnose.Kind) {
+// onlyForOthers says that a flavor takes some of the job's pod sets, but not the one that finds no room.
+func onlyForOthers(flavor *answer.Hop, hops []answer.Hop, misfit *answer.Placement) bool {
+	takes := func(hop answer.Hop) bool {
+		return slices.ContainsFunc(hop.Quota, func(row answer.QuotaTrace) bool { return row.PodSet == misfit.PodSet })
+	}
+	return misfit != nil && slices.ContainsFunc(hops, takes) && !takes(*flavor)
+}
+
+func mark(hops []answer.Hop, c *diagnose.Kind, misfit *answer.Placement) {
 	at := c.Hop
 	if at == "" {
 		return
@@ -43,8 +51,8 @@ func mark(hops []answer.Hop, c *diagnose.Kind) {
 	marked := false
 	for i := range hops {
 		// Flavors carry their own verdicts, and one that has room is no cause.
-		flavorIsFine := at == answer.HopFlavor && hops[i].Verdict == answer.HopPassed && c.Reason != v1alpha1.ReasonTopologyPlacementFailed &&
-			c.Reason != v1alpha1.ReasonTopologyTooSmall
+		flavorIsFine := at == answer.HopFlavor && hops[i].Verdict == answer.HopPassed &&
+			((c.Reason != v1alpha1.ReasonTopologyPlacementFailed && c.Reason != v1alpha1.ReasonTopologyTooSmall) || onlyForOthers(&hops[i], hops, misfit))
 		flavorIsAside := hops[i].Verdict == answer.HopRuledOut && c.Reason != v1alpha1.ReasonNoMatchingFlavor
 		if hops[i].Type != at || flavorIsFine || flavorIsAside {
 			continue
