@@ -30,14 +30,14 @@ func fairShareOf(node *quota.Node) *answer.FairShare {
 	return new(wording.FairShareOf(node.Share()))
 }
 
-// total adds up quota and its use.
-type total map[cluster.Key]struct{ nominal, used, withheld cluster.Amount }
+// total adds up quota and its use. It has nothing withheld, since what one side of a handover lacks is the other's quota.
+type total map[cluster.Key]struct{ nominal, used cluster.Amount }
 
 // add takes what one node declares. Only a queue's usage counts, since a cohort's is that of its queues.
 func (t total) add(node *quota.Node) {
 	for _, key := range node.Keys() {
 		sum := t[key]
-		sum.nominal, sum.withheld = sum.nominal.Plus(node.Limits(key).Nominal), sum.withheld.Plus(node.Withheld(key))
+		sum.nominal = sum.nominal.Plus(node.Limits(key).Nominal)
 		if node.Layout.IsQueue {
 			sum.used = sum.used.Plus(node.Used(key))
 		}
@@ -51,7 +51,7 @@ func (t total) statuses(borrowed func(cluster.Key) cluster.Amount) []QuotaStatus
 		sum, name := t[key], key.Resource
 		statuses = append(statuses, QuotaStatus{
 			Flavor: key.Flavor, Resource: name, Nominal: sum.nominal.Quantity(name), Used: sum.used.Quantity(name),
-			Borrowed: borrowed(key).Quantity(name), Withheld: sum.withheld.Quantity(name),
+			Borrowed: borrowed(key).Quantity(name),
 		})
 	}
 	return statuses
