@@ -214,13 +214,9 @@ func (q *Queue) entry(member *Member) cycle.Entry {
 	return cycle.Entry{Workload: member.Workload, Requests: member.Class.Requests, Queue: &q.Queue}
 }
 
-// PlacesNoHolder says that Kueue chooses no nodes for the jobs that hold the queue's quota already. Under fair sharing
-// it takes one job of a queue in each cycle, and the head of a StrictFIFO queue is that one every time.
+// PlacesNoHolder says that Kueue chooses no nodes now for the jobs that hold the queue's quota already.
 func (q *Queue) PlacesNoHolder() bool {
-	if q.Catalog.Settings == nil {
-		return q.Head != nil && q.Object.Status.FairSharing != nil
-	}
-	return q.Head != nil && q.Catalog.Settings.FairSharing != nil
+	return q.Head != nil && order.HeadComesBeforeHolders(q.Catalog.Settings, q.Object)
 }
 
 // ReserveForHead notes whether Kueue sets unused quota or nodes aside for the queue's head. Call it for every queue before any Finish.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kueuestack/kueuestack/internal/cluster"
 	"github.com/kueuestack/kueuestack/internal/kueue/admissible"
+	"github.com/kueuestack/kueuestack/internal/kueue/order"
 	"github.com/kueuestack/kueuestack/internal/kueue/release"
 	"github.com/kueuestack/kueuestack/internal/kueue/requests"
 	"github.com/kueuestack/kueuestack/internal/kueue/topology"
@@ -115,33 +116,58 @@ func (s *scheduler) cordon(drained Drained) {
 // drain evicts the pods of the nodes. Kueue looks for other nodes for a job that has lost one, and evicts a job that
 // has lost more, or for which it finds none.
 func (s *scheduler) drain(change Change) {
+	s.unplaced = map[string][]func(){}
 	for i := range s.jobs {
 		j := &s.jobs[i]
 		loss := change.Drain.LossOf(s.catalog, s.requests, j.Workload)
 		if loss.Pods == 0 || loss.Unnoticed != Noticed || s.room == nil {
 			continue
 		}
-		held := j.Admission
+		held, remade := j.Admission, change.Remade[nameOf(j.Workload)]
 		s.after(s.pace.Stop, func() {
-			if j.state != holding || j.Admission != held {
-				return
+			replace := func() { s.replace(j, held, loss, remade) }
+			if len(loss.Nodes) == 1 && !remade && s.placesNoHolder(held.ClusterQueue) {
+				s.unplaced[held.ClusterQueue] = append(s.unplaced[held.ClusterQueue], replace)
+			} else {
+				replace()
 			}
-			var moved *cluster.Admission
-			if len(loss.Nodes) == 1 && j.Owner.Kind != string(cluster.KindPod) {
-				moved = s.room.Replace(j.Workload, loss.Nodes[0].Hostname())
-			}
-			switch {
-			case change.Remade[nameOf(j.Workload)]:
-				// The Workload stands in for that of the new pod, which is the newest of its priority.
-				s.edit(j, func(w *cluster.Workload) { w.Created = s.now })
-				j.remade = true
-				s.evict(j, Eviction{Stop: admissible.ByLostNodes})
-			case moved != nil:
-				s.edit(j, func(w *cluster.Workload) { w.Admission = moved })
-			case len(loss.Nodes) > 1 || release.EvictsUnreplaced.In(s.catalog):
-				s.evict(j, Eviction{Stop: admissible.ByLostNodes})
-			}
-			j.moved = moved
 		})
+	}
+}
+
+func (s *scheduler) replace(j *job, held *cluster.Admission, loss Loss, remade bool) {
+	if j.state != holding || j.Admission != held {
+		return
+	}
+	var moved *cluster.Admission
+	if len(loss.Nodes) == 1 && j.Owner.Kind != string(cluster.KindPod) {
+		moved = s.room.Replace(j.Workload, loss.Nodes[0].Hostname())
+	}
+	switch {
+	case remade:
+		// The Workload stands in for that of the new pod, which is the newest of its priority.
+		s.edit(j, func(w *cluster.Workload) { w.Created = s.now })
+		j.remade = true
+		s.evict(j, Eviction{Stop: admissible.ByLostNodes})
+	case moved != nil:
+		s.edit(j, func(w *cluster.Workload) { w.Admission = moved })
+	case len(loss.Nodes) > 1 || release.EvictsUnreplaced.In(s.catalog):
+		s.evict(j, Eviction{Stop: admissible.ByLostNodes})
+	}
+	j.moved = moved
+}
+
+func (s *scheduler) placesNoHolder(clusterQueue string) bool {
+	q := s.queues[clusterQueue]
+	return q != nil && order.HeadComesBeforeHolders(s.catalog.Settings, q.Object) && s.head(q) != nil
+}
+
+// placeHolders replaces the nodes that had to wait for a queue's line to empty, if it has.
+func (s *scheduler) placeHolders(clusterQueue string) {
+	if len(s.unplaced[clusterQueue]) > 0 && !s.placesNoHolder(clusterQueue) {
+		for _, replace := range s.unplaced[clusterQueue] {
+			s.after(s.pace.Update, replace)
+		}
+		delete(s.unplaced, clusterQueue)
 	}
 }

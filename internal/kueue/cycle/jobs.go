@@ -59,6 +59,7 @@ func (s *scheduler) admit(h *head) {
 		old.state = gone
 		s.wakeSoon(q.Object.Name)
 	}
+	s.placeHolders(q.Object.Name)
 	if q.byUsage {
 		s.usage[localQueueOf(j.Workload)] += order.Penalty(s.catalog.Settings, admission)
 	}

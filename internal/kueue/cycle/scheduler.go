@@ -46,6 +46,8 @@ type scheduler struct {
 	waking map[root]bool
 	// unwoken says that quota was freed in a way that does not make Kueue try jobs again.
 	unwoken bool
+	// unplaced has, by ClusterQueue, the replacements of drained nodes that Kueue does not get to yet.
+	unplaced map[string][]func()
 	// ahead is set in a run in which jobs end.
 	ahead *ahead
 }

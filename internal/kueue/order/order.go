@@ -58,6 +58,15 @@ func Compare(settings *cluster.Settings, a, b *cluster.Workload) int {
 // Strict says that no Workload of the queue passes its head.
 func Strict(queue *kueue.ClusterQueue) bool { return queue.Spec.QueueingStrategy == kueue.StrictFIFO }
 
+// HeadComesBeforeHolders says that, while any job waits in the queue, Kueue chooses no nodes for those that hold its quota
+// already. Under fair sharing it takes one job of a queue in each cycle, and a StrictFIFO head is that one every time.
+func HeadComesBeforeHolders(settings *cluster.Settings, queue *kueue.ClusterQueue) bool {
+	if settings == nil {
+		return Strict(queue) && queue.Status.FairSharing != nil
+	}
+	return Strict(queue) && settings.FairSharing != nil
+}
+
 // FalseFirst compares two booleans.
 func FalseFirst(a, b bool) int {
 	switch {

@@ -236,16 +236,9 @@ var oversights = map[cycle.Oversight]string{
 	cycle.OtherHostname:   "Kueue replaces only a node whose hostname label is its name, so the job keeps its quota, and its new pods wait for the same nodes",
 }
 
-// isNotReplaced says that the job needs Kueue's scheduler to replace its one lost node, and that this will not turn to it.
-func (d *diagnosis) isNotReplaced(h *hit, job *HitJob) bool {
-	q, eviction := d.result.Queues[job.ClusterQueue], h.fate.Eviction
-	return q != nil && q.PlacesNoHolder() && len(h.Nodes) == 1 && job.Kind != string(cluster.KindDeployment) &&
-		(eviction == nil || eviction.Stop == admissible.ByLostNodes)
-}
-
 // recovery is for a job that Kueue has placed on hosts.
 func (d *diagnosis) recovery(h *hit, job *HitJob) {
-	fate := h.fate
+	fate, q := h.fate, d.result.Queues[job.ClusterQueue]
 	evicted := "Kueue evicts it, because no other node can take its pods"
 	switch {
 	case fate.Eviction != nil && fate.Eviction.Stop != admissible.ByLostNodes:
@@ -258,9 +251,6 @@ func (d *diagnosis) recovery(h *hit, job *HitJob) {
 	switch waiting, waits := d.waiting[workloadID(h.Workload)]; {
 	case d.uncheckedPlacement() != "":
 		job.Outcome, job.Message = Unchecked, "Where it would go was not checked: "+d.uncheckedPlacement()
-	case !waits && d.isNotReplaced(h, job):
-		job.Outcome, job.Message = Waits, "It keeps its quota. Under fair sharing, Kueue does not replace its node while any job waits in ClusterQueue "+
-			job.ClusterQueue+", because that is StrictFIFO"
 	case fate.Recovers.Always && !fate.Evicted.Ever():
 		job.Outcome, job.Message = Moves, "It keeps its quota, and Kueue assigns its lost pods to other nodes"
 	case fate.Recovers.Always && fate.Moved != nil:
@@ -271,6 +261,9 @@ func (d *diagnosis) recovery(h *hit, job *HitJob) {
 		job.Message = evicted + ". It starts again in " + strings.TrimPrefix(started.Message, startsAgain)
 	case fate.Recovers.Ever():
 		job.Outcome, job.Likely, job.Message = MayRestart, fate.Recovers.Likely, "It competes with other jobs for what is left, and the order of events decides"
+	case !waits && q != nil && q.PlacesNoHolder():
+		job.Outcome, job.Message = Waits, "It keeps its quota. Under fair sharing, Kueue does not replace its node while any job waits in ClusterQueue "+
+			job.ClusterQueue+", because that is StrictFIFO"
 	case !waits:
 		job.Outcome, job.Message = Waits, "It keeps its quota, and no other node can take its pods now"
 	default:

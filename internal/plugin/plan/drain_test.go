@@ -155,6 +155,16 @@ func TestWhatADrainDoesToJobs(t *testing.T) {
 		"but it does under fair sharing": {
 			base: strict, drain: "r1-n1", objects: onRacks(inRack("j", "a", 0, 1, "r1-n1"), tooWide, fair), want: "Wait j",
 		},
+		"so a job with no other node is not evicted, and frees no room": {
+			base: strict, drain: "r1-n1", want: "Wait j",
+			objects: onRacks(inRack("j", "a", 0, 2, "r1-n1", "r1-n2"), inRack("other", "a", 0, 2, "r2-n1", "r2-n2"), inRack("small", "a", 5, 1), fair),
+		},
+		"until the head starts": {
+			base: strict, drain: "kubernetes.io/hostname in (r1-n1, r2-n1, r2-n2)",
+			objects: onRacks(inRack("j", "a", 0, 1, "r1-n1"), ct.OutsidePod("x", "p", "r1-n2", "cpu=2"), inRack("head", "a", 0, 1), fair,
+				ct.RackNode("r2-n3", "f", "b1", "r2", "cpu=2"), inRack("k", "b", 0, 3, "r2-n1", "r2-n2", "r2-n3")),
+			want: "Wait j TopologyPlacementFailed; Strand k TopologyTooSmall; start head",
+		},
 		"unless the job loses several nodes": {
 			base: strict, drain: "rack=r1", objects: onRacks(inRack("j", "a", 5, 2, "r1-n1", "r1-n2"), tooWide, fair), want: "Restart j",
 		},
