@@ -53,6 +53,8 @@ func (d *Diagnosis) Forecast(member *diagnose.Member, outlook v1alpha1.Outlook) 
 		return nil, "Too many jobs compete with it to read them for this answer, and the operator has no forecast for it. 'queue -A' reads them all"
 	case covered:
 		return nil, "Not all could be read that a forecast needs, and the operator has none for it"
+	case member.Class.Lead().Kind == diagnose.AwaitsHandover:
+		return nil, "Forecasts do not follow a handover, in which the queue gains quota as the jobs under its old name end"
 	}
 	return nil, ""
 }

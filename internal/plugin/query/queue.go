@@ -2,6 +2,7 @@ package query
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -109,7 +110,7 @@ func (d *Diagnosis) Entries(jobs []*Job, wanted func(*Job) bool) []*QueueEntry {
 }
 
 func (d *Diagnosis) entryOf(replicas []*Job, charges *requests.Cache) *QueueEntry {
-	job := replicas[0]
+	job := d.firstInLine(replicas)
 	e := &QueueEntry{
 		Namespace: job.Namespace, Kind: job.Job.Kind, Name: job.Job.Name, Workload: job.WorkloadName(), LocalQueue: job.LocalQueue, ClusterQueue: job.ClusterQueue,
 		Outlook: job.Outlook, Reason: job.Reason, Since: metav1.NewTime(job.Since), Position: d.Position(&job.Member), Member: &job.Member,
@@ -143,6 +144,14 @@ func (d *Diagnosis) entryOf(replicas []*Job, charges *requests.Cache) *QueueEntr
 		e.Requests[name] = amount.Quantity(name)
 	}
 	return e
+}
+
+// firstInLine chooses among the most urgent replicas. Kueue orders those of one second by UID.
+func (d *Diagnosis) firstInLine(replicas []*Job) *Job {
+	place := func(j *Job) int { return cmp.Or(d.Position(&j.Member), &answer.Position{Place: math.MaxInt}).Place }
+	return slices.MinFunc(replicas, func(a, b *Job) int {
+		return cmp.Or(compareOutlooks(a.Outlook, b.Outlook), cmp.Compare(place(a), place(b)))
+	})
 }
 
 func (d *Diagnosis) compareEntries(a, b *QueueEntry) int {
